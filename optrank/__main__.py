@@ -1,0 +1,3 @@
+from optrank.cli import main
+
+main(prog_name="optrank")

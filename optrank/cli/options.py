@@ -1,0 +1,62 @@
+"""Options that several commands share."""
+
+from collections.abc import Callable
+from functools import wraps
+from pathlib import Path
+from typing import Any
+
+import click
+
+INPUT = click.Path(exists=True, dir_okay=False, path_type=Path)
+OUTPUT = click.Path(dir_okay=False, path_type=Path)
+SECONDS = click.FloatRange(min=0)
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+
+
+def comma_list(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> list[str]:
+    """The callback of a `multiple=True` option that takes A,B as well. Quote a name that holds a comma."""
+    import csv
+
+    return [name.strip() for row in csv.reader(values, skipinitialspace=True) for name in row if name.strip()]
+
+
+def _names(flag: str, help: str) -> Callable:
+    return click.option(flag, multiple=True, callback=comma_list, metavar="A,B", help=help)
+
+
+def _gathered(into: str, **options: Callable) -> Callable:
+    """A decorator that adds the options, and hands those given to the command as one dict."""
+
+    def decorate(command: Callable) -> Callable:
+        @wraps(command)
+        def gather(**arguments: Any) -> Any:
+            values = {name: arguments.pop(name) for name in options}
+            return command(**arguments, **{into: {k: v for k, v in values.items() if v not in (None, [])}})
+
+        for option in reversed(options.values()):
+            gather = option(gather)
+        return gather
+
+    return decorate
+
+
+# How a file is written: the command receives `reading`, a dict of keywords for read_table.
+reading_options = _gathered(
+    "reading",
+    separator=click.option("--separator", metavar="CHAR", help="What separates cells, or 'tab'.  [default: found]"),
+    decimal=click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark.  [default: found]"),
+    encoding=click.option("--encoding", metavar="NAME", help="The text's encoding, such as cp1250."),
+    header=click.option("--header", type=click.IntRange(min=1), metavar="LINE", help="The line of column names."),
+    sheet=click.option("--sheet", metavar="NAME", help="The sheet of a workbook."),
+)
+
+# What its columns mean: the command receives `columns`, a dict of keywords for read_table.
+column_options = _gathered(
+    "columns",
+    positive=click.option("--positive", metavar="LABEL", help="The label to rank first.  [default: yes, true or 1]"),
+    categorical=_names("--categorical", "Columns to take as categories."),
+    numeric=_names("--numeric", "Columns to take as numbers."),
+    ignore=_names("--ignore", "Columns to leave out."),
+    missing=_names("--missing", "Words that stand for a missing value."),
+)

@@ -1,0 +1,106 @@
+"""What commands print. Results go to standard output; progress and messages go to standard error."""
+
+import json
+import math
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from enum import IntEnum
+from numbers import Real
+from typing import Any
+
+import click
+
+
+class Exit(IntEnum):
+    """The exit codes."""
+
+    OK = 0
+    FAILED = 1
+    USAGE = 2
+    NO_ANSWER = 3
+    REFUSED = 4
+
+
+def say(message: object) -> None:
+    """Print a message on standard error."""
+    click.echo(message, file=sys.stderr)
+
+
+def print_json(value: object) -> None:
+    """Print strict JSON, in which a number that is not finite is null."""
+    click.echo(json.dumps(_plain(value), indent=2, default=str))
+
+
+def _plain(value: Any) -> Any:
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return {str(key): _plain(entry) for key, entry in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(entry) for entry in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def cell(value: object) -> str:
+    """A value as people read it in a table."""
+    if isinstance(value, float):
+        return "" if math.isnan(value) else f"{value:.7g}"
+    return "" if value is None else str(value)
+
+
+def print_table(rows: Iterable[Mapping[str, object]], formats: Mapping[str, str] | None = None) -> None:
+    """Print rows as aligned columns, numbers to the right. `formats` maps a column to a spec such as ".2f"."""
+    rows = list(rows)
+    columns = []
+    for name in dict.fromkeys(name for row in rows for name in row):
+        values = [row.get(name) for row in rows]
+        spec = (formats or {}).get(name)
+        texts = [name, *(format(value, spec) if spec and cell(value) else cell(value) for value in values)]
+        align = str.rjust if any(isinstance(value, Real) and cell(value) for value in values) else str.ljust
+        width = max(map(len, texts))
+        columns.append([align(text, width) for text in texts])
+    for number, line in enumerate(zip(*columns, strict=True)):
+        click.secho("  ".join(line).rstrip(), bold=number == 0)
+
+
+def print_facts(facts: Mapping[str, object]) -> None:
+    """Print a name and its value on each line, leaving out empty values."""
+    shown = {name: cell(value) for name, value in facts.items() if cell(value)}
+    width = max(map(len, shown), default=0)
+    for name, text in shown.items():
+        click.echo(f"{click.style(name.ljust(width), bold=True)}  {text}")
+
+
+@contextmanager
+def progress(title: str, total: int | None = None) -> Iterator[Callable[..., None]]:
+    """Show a live line on standard error, if that is a terminal. Yields `update(detail="", advance=0, total=None)`."""
+    if not sys.stderr.isatty():
+        yield lambda *_, **__: None
+        return
+
+    from rich import progress as bars
+    from rich.console import Console
+
+    columns = [
+        bars.SpinnerColumn(),
+        bars.TextColumn("{task.description}", markup=False),
+        *([bars.BarColumn(20), bars.MofNCompleteColumn()] if total is not None else []),
+        bars.TimeElapsedColumn(),
+        bars.TextColumn("{task.fields[detail]}", markup=False),
+    ]
+    with bars.Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as live:
+        task = live.add_task(title, total=total, detail="")
+        yield lambda detail="", advance=0, total=None: live.update(task, detail=detail, advance=advance, total=total)
+
+
+@contextmanager
+def solver_progress(title: str) -> Iterator[Callable[[Any], None]]:
+    """Yield a solver's callback that shows the objective, the bound and the gap."""
+    with progress(title) as update:
+
+        def callback(step: Any) -> None:
+            point = "no point yet" if step.objective is None else f"objective {step.objective:.6g}  gap {step.gap:.2%}"
+            update(f"{point}  bound {step.bound:.6g}")
+
+        yield callback
