@@ -1,0 +1,59 @@
+"""scikit-learn's conventions for input, shared by the estimators."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
+
+from optrank.errors import DataError
+from optrank.features.columns import Table, as_table
+from optrank.features.rows import check_rows
+
+
+class TableInputMixin:
+    """For an estimator of two classes that takes tables with text and missing values. List it before the others."""
+
+    classes_: NDArray
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()  # type: ignore[misc]
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        tags.target_tags.required = True
+        if tags.classifier_tags:
+            tags.classifier_tags.multi_class = False
+        return tags
+
+    def _training_table(
+        self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None
+    ) -> tuple[Table, NDArray[np.float64], NDArray[np.float64]]:
+        """The table, signs and weights. Sets `classes_`, `n_features_in_` and `feature_names_in_`."""
+        table = _validated(self, as_table(X), reset=True)
+        self.classes_, sign, weights = check_rows(len(table), labels(y), sample_weight)
+        return table, sign, weights
+
+    def _new_table(self, X: Any) -> Table:
+        """A table to score, once the estimator is known to be fitted on the same columns."""
+        check_is_fitted(self)
+        return _validated(self, as_table(X), reset=False)
+
+
+def labels(y: ArrayLike | None) -> NDArray:
+    """The labels as a vector, refusing what scikit-learn's classifiers refuse."""
+    if y is None:
+        raise DataError("This estimator requires y to be passed, but the target y is None.")
+    vector = np.asarray(y)
+    if vector.shape[1:] == (1,):
+        vector = column_or_1d(vector, warn=True)
+    if vector.dtype.kind == "f" and (np.isinf(vector).any() or (vector % 1 > 0).any()):
+        raise DataError("Unknown label type: y is continuous, but must hold two classes.")
+    return vector
+
+
+def _validated(estimator: BaseEstimator, table: Table, reset: bool) -> Table:
+    try:
+        return validate_data(estimator, table, reset=reset, skip_check_array=True)
+    except (TypeError, ValueError) as error:
+        raise DataError(str(error)) from None
