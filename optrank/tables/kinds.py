@@ -1,0 +1,98 @@
+"""What a column holds: numbers, categories, or nothing to learn from."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from optrank.tables.cells import blank, count, matches, some
+from optrank.tables.numbers import NO_NUMBER, find_unit, is_number, parse, plain_numbers, without
+
+FEW = 10  # so many distinct values may well be the levels of a scale
+MANY = 20  # among so many rows, values that all differ are no accident
+
+_MONTH = r"(jan|feb|m[aä]r|apr|ma[iy]|jun|jul|aug|sep|o[ck]t|nov|de[cz])\pL*\.?"
+_DAY = (
+    r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d\d|\d{4})"
+    rf"|\d\d?\.?[- ]{_MONTH}[-, ]+\d{{2,4}}|{_MONTH} \d\d?,? \d{{4}}"
+)
+DATE = rf"(\pL+, )?({_DAY})([T, ]+\d\d?:\d\d.*)?"
+CODE = r"0\d+|\d{16,}"  # digits that would not survive as a number
+
+
+@dataclass
+class Kind:
+    """The verdict on a column: "number", "category" or "unused", and the reason wherever it is not obvious."""
+
+    name: str
+    reason: str = ""
+    unit: str = ""
+
+
+def judge(name: str, cells: pa.Array) -> Kind:
+    """Decide from a column's name and cells. Numbers with stray words count as numbers, so that reading them fails."""
+    filled = pc.utf8_trim_whitespace(cells.filter(~blank(cells)))
+    tally = filled.value_counts()
+    values, counts = tally.field("values"), np.asarray(tally.field("counts"))
+    if not len(values):
+        return Kind("unused", "it is empty")
+    if len(values) == 1 and len(filled) == len(cells):
+        return Kind("unused", "it has one value only")
+    words = re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+    mostly_distinct = 2 * len(values) > len(filled)
+    if {"id", "uuid", "guid"} & {*words[:1], *words[-1:]} and len(values) > 2:
+        return (
+            Kind("unused", "it is an identifier") if mostly_distinct else Kind("category", "its name says it is an id")
+        )
+    if len(values) == 1:
+        return Kind("category", "it has one value and empty cells")
+
+    if (numbers := plain_numbers(values)) is not None:
+        kind = Kind("number")
+    elif counts[matches(values, DATE)].sum() > len(filled) / 2:
+        return Kind("unused", "it holds dates")
+    else:
+        kind = _judge_text(values, counts)
+        numbers = parse(values, ".")
+    if kind.name == "number" and (codes := matches(values, CODE)).any():
+        kind = Kind("category", f"it holds codes such as {values[codes.argmax()].as_py()!r}")
+    all_distinct = len(values) == len(cells)
+    if kind.name == "category" and ((all_distinct and len(values) > 2) or (mostly_distinct and len(values) > MANY)):
+        return Kind("unused", f"it is an identifier or free text, with {count(len(values), 'distinct value')}")
+    if kind.name == "number" and (numbers % 1 == 0).all():
+        return _judge_integers(words, numbers, len(filled))
+    return kind
+
+
+def _judge_text(values: pa.Array, counts: np.ndarray) -> Kind:
+    unit = find_unit(values)
+    number = is_number(without(values, unit))
+    if unit[-1:].isalnum() and number.sum() <= FEW:  # 3G, 4G and 5G are categories
+        unit, number = "", is_number(values)
+    word = ~number & ~matches(values, NO_NUMBER)
+    if not number.any():
+        return Kind("category")
+    rare_words = counts[word].sum() <= max(2, 0.05 * counts.sum()) and counts[word].sum() < counts[number].sum()
+    if rare_words or word.sum() <= FEW < number.sum():
+        return Kind("number", f"its unit is {unit}" if unit else "", unit)
+    return Kind("category", f"it mixes numbers with words such as {some(values.filter(word)[:2].to_pylist())}")
+
+
+def _judge_integers(words: list[str], numbers: np.ndarray, rows: int) -> Kind:
+    """`numbers` are the distinct values, in order of first appearance."""
+    if numbers.min() > 20_000 and numbers.max() < 60_000 and {"date", "datum", "day"} & {*words}:
+        return Kind("unused", "it holds dates")
+    if len(numbers) >= 0.95 * rows:
+        named = {*words[-1:]} & {"no", "nr", "number", "key", "code", "index", "row"}
+        rising = len(numbers) == rows > 3 and (np.diff(numbers) == 1).all()
+        dense = rows >= MANY and np.ptp(numbers) < 1.5 * rows
+        long = rows >= MANY and numbers.min() >= 1e7 and numbers.max() < 10 * numbers.min()
+        if named or rising or dense or long:
+            return Kind("unused", "it is an identifier")
+        if rows >= MANY:
+            return Kind("number", "but its values hardly repeat: if it is an identifier, give --ignore")
+    if numbers.min() > 36_525 and numbers.max() < 51_136:  # a spreadsheet's days from 2000 to 2039
+        return Kind("number", "but they may be a spreadsheet's dates: if so, give --ignore")
+    return Kind("number")

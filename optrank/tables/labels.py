@@ -1,0 +1,62 @@
+"""The target column: which rows are positive."""
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from optrank.errors import DataError, unknown
+from optrank.tables.cells import distinct, some, tidy
+
+YES = {"1", "yes", "y", "true", "t", "positive", "pos", "ja", "wahr", "oui", "vrai", "si", "sí", "sì"}
+NO = {"0", "-1", "no", "n", "false", "f", "negative", "neg", "nein", "falsch", "non", "faux"}
+
+
+def read_labels(
+    name: str, cells: pa.Array, lines: NDArray, positive: str | None
+) -> tuple[NDArray[np.int64], list[str], list[str]]:
+    """1 for each positive row and 0 for the others, the negative and the positive label, and notes."""
+    texts, places = distinct(cells)
+    meanings = np.array([_meaning(text) for text in texts])
+    said = set(meanings)
+    if said <= YES | NO and said & YES and said & NO and not {"0", "-1"} <= said:
+        meanings = np.where(np.isin(meanings, list(YES)), "yes", "no")
+        wanted = positive and ("yes" if _meaning(positive) in YES else "no" if _meaning(positive) in NO else positive)
+    else:
+        wanted = positive and _meaning(positive)
+    classes, first, rows, counts = np.unique(
+        meanings[places], return_index=True, return_inverse=True, return_counts=True
+    )
+    spelled = [texts[places[i]] for i in first]
+    if len(classes) < 2:
+        raise DataError(f"The target {name!r} needs two labels, but every row has {spelled[0]!r}.")
+
+    notes = []
+    if wanted:
+        if wanted not in classes:
+            raise DataError(unknown(f"label in {name!r}:", positive, spelled))
+        chosen = classes.tolist().index(wanted)
+    elif len(classes) > 2:
+        rarest = counts.argmin()
+        raise DataError(
+            f"The target {name!r} needs two labels, but has {len(classes):,}: {some(spelled, 5)}. The rarest is "
+            f"{spelled[rarest]!r}, on line {lines[first[rarest]]}. Correct it, give --missing to leave such rows out, "
+            "or give --positive to rank one label against the rest."
+        )
+    elif classes.tolist() == ["no", "yes"]:
+        chosen = 1
+    else:
+        chosen = int(counts[1] <= counts[0])
+        notes.append(f"Took the rarer label, {spelled[chosen]!r}, as positive. To change that, give --positive.")
+    label = spelled.pop(chosen)
+    if len(spelled) > 1:
+        notes.append(f"Took every label but {label!r} as negative: {some(spelled, 5)}.")
+    return (rows == chosen).astype(np.int64), [spelled[0] if len(spelled) == 1 else f"not {label}", label], notes
+
+
+def _meaning(label: str) -> str:
+    """One spelling for Yes and YES, and for 1, +1 and 1.0E+00."""
+    text = tidy(label).casefold()
+    try:
+        return f"{float(text.replace(',', '.').replace('−', '-')):.15g}"
+    except ValueError:
+        return text

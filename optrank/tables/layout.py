@@ -1,0 +1,105 @@
+"""Where the table lies in a file: its header, its columns, and the rows that are no data."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import pyarrow as pa
+
+from optrank.errors import DataError, unknown
+from optrank.tables.cells import Block, blank, count, key, matches, some, tidy
+from optrank.tables.numbers import is_number, parse
+
+HEAD = 100  # the rows in which the header is looked for
+MAX_COLUMNS = 50_000
+TOTAL = r"\s*((grand )?totals?|totale|totaal|sum|summe|gesamt):?\s*"
+
+
+@dataclass
+class Sheet:
+    """A table that is being read: its header, and the blocks of rows below it."""
+
+    header: list[str]
+    source: Iterable[Block]
+    separator: str | None = None
+    notes: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        if len(self.header) > MAX_COLUMNS:
+            raise DataError(f"The table has {len(self.header):,} columns, and the limit is {MAX_COLUMNS:,}.")
+        self.names = [tidy(name) or f"column {j + 1}" for j, name in enumerate(self.header)]
+
+    def places(self, name: str) -> list[int]:
+        """The columns of exactly this name, or else those whose name is another spelling of it."""
+        exact, loose = tidy(name), key(name)
+        if exact in self.names:
+            return [j for j, other in enumerate(self.names) if other == exact]
+        return [j for j, other in enumerate(self.names) if key(other) == loose]
+
+    def place(self, name: str) -> int:
+        places = self.places(name)
+        if len(places) > 1:
+            raise DataError(f"Columns {some(j + 1 for j in places)} are all named {name!r}. Rename all but one.")
+        if not places and is_number(pa.array(self.header)).mean() > 0.5:
+            raise DataError(f"There is no column {name!r}, and no line of column names: add one, or give --header.")
+        if not places:
+            raise DataError(unknown("column", name, self.names))
+        return places[0]
+
+    def blocks(self) -> Iterator[Block]:
+        """The rows of data, without empty rows and a row of totals."""
+        empty: list[int] = []
+        rows = 0
+        for block in self.source:
+            filled = np.zeros(len(block), bool)
+            for cells in block.columns:
+                if not filled.all():
+                    filled |= ~blank(cells)
+            empty += block.lines[~filled].tolist()
+            block = block.where(filled)
+            if _ends_in_totals(block):
+                self.notes.append(f"Left out the row of totals on line {block.lines[-1]}.")
+                block = block.where(block.lines < block.lines[-1])
+            if len(block):
+                rows += len(block)
+                yield block
+        if not rows:
+            raise DataError("The table has no rows below its header.")
+        if empty:
+            self.notes.append(f"Skipped {count(len(empty), 'empty row')} (line {some(empty)}).")
+
+
+def _ends_in_totals(block: Block) -> bool:
+    """Whether the last row is called a total, and is one in some column."""
+    if len(block) < 3 or not matches(pa.array([cells[-1].as_py() for cells in block.columns]), TOTAL).any():
+        return False
+    numbers = (parse(cells, mark) for cells in block.columns for mark in ".,")
+    return any(column[-1] and np.isclose(np.nansum(column[:-1]), column[-1], rtol=1e-3) for column in numbers)
+
+
+def shared_names(row: Sequence[str], expected: Iterable[str]) -> int:
+    return len(set(map(key, row)) & set(map(key, expected)))
+
+
+def find_header(rows: Sequence[Sequence[str]], expected: Sequence[str]) -> int:
+    """The first row with the most of the expected names, or else the first that is as full as any."""
+    filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
+    if not any(filled):
+        raise DataError("The file is empty.")
+    fullest = max(filled)
+    scores = [(shared_names(row, expected), 2 * n > fullest) for row, n in zip(rows, filled, strict=True)]
+    if max(scores)[0]:
+        return scores.index(max(scores))
+    # A column of row numbers often has no name.
+    return next(i for i, n in enumerate(filled) if n and n + (not rows[i][0].strip()) >= fullest)
+
+
+def choose_header(
+    rows: Sequence[Sequence[str]], lines: Sequence[int], expected: Sequence[str], line: int | None
+) -> tuple[int, list[str]]:
+    """The header's place among the rows, and a note on what stands above it."""
+    if line is not None and line not in lines:
+        raise DataError(f"--header is {line}, but no row starts on that line.")
+    place = find_header(rows, expected) if line is None else lines.index(line)
+    above = [text for row in rows[:place] if (text := " ".join(row).strip())]
+    return place, [f"The header is on line {lines[place]}. Skipped above it: {some(above)}."] if above else []

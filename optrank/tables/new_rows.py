@@ -1,0 +1,89 @@
+"""Rows to score: a file read block by block, each column as it was read in training."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from os import PathLike
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from optrank.errors import DataError
+from optrank.features import Category, Columns, Name
+from optrank.tables.cells import Block, count, distinct, some, tidy
+from optrank.tables.files import open_sheet
+from optrank.tables.layout import Sheet
+from optrank.tables.numbers import Notation, without
+from optrank.tables.table import Schema, emptied, given_notation, in_unit
+
+
+class NewRows:
+    """Iterates over a file's blocks, each with its features. `notes` are complete once the last is read."""
+
+    def __init__(self, sheet: Sheet, columns: Columns, schema: Schema, notation: Notation) -> None:
+        self.sheet, self.columns, self.schema, self.notation = sheet, columns, schema, notation
+        self.header, self.notes = sheet.header, sheet.notes
+        self.places = self._places()
+        self.unseen: dict[Name, Counter[str]] = defaultdict(Counter)
+        self.gaps: Counter[Name] = Counter()
+
+    def _places(self) -> dict[Name, int]:
+        names = self.columns.names
+        if names == list(range(len(names))):
+            if len(self.header) != len(names):
+                raise DataError(
+                    f"The model was fitted without column names, so the table needs exactly its {len(names)} columns."
+                )
+            return {j: j for j in range(len(names))}
+        if len(absent := [name for name in names if not self.sheet.places(str(name))]) > 1:
+            raise DataError(f"The model needs the columns {some(absent, 10)}. The table has {some(self.header, 10)}.")
+        return {name: self.sheet.place(str(name)) for name in names}
+
+    def __iter__(self) -> Iterator[tuple[Block, pd.DataFrame]]:
+        for block in self.sheet.blocks():
+            yield block, self._features(block)
+        for name, unseen in self.unseen.items():
+            rows = count(unseen.total(), "row")
+            self.notes.append(f"In {name!r}, the model has not seen {some(unseen)} ({rows}).")
+        if gaps := [f"{number:,} in {name!r}" for name, number in self.gaps.items() if number]:
+            self.notes.append(f"Missing values: {', '.join(gaps)}.")
+
+    def _features(self, block: Block) -> pd.DataFrame:
+        cells = {name: emptied(block.columns[j], self.schema.missing) for name, j in self.places.items()}
+        units = {name: self.schema.units.get(str(name), "") for name in self.columns.numeric}
+        numbers = {name: without(cells[name], unit) for name, unit in units.items()}
+        self.notation.learn(list(numbers.values()), self.sheet.separator)
+        features: dict[Name, Any] = {}
+        for name, known in zip(self.columns.names, self.columns.categories, strict=True):
+            if known is None:
+                features[name] = in_unit(self.notation.read(str(name), numbers[name], block.lines, ""), units[name])
+            else:
+                features[name] = self._categories(name, cells[name], known)
+            self.gaps[name] += int(pd.isna(features[name]).sum())
+        return pd.DataFrame(features, copy=False)
+
+    def _categories(self, name: Name, cells: pa.Array, known: list[Category]) -> pd.Categorical:
+        """Each cell as the category that it spells: exactly, or in another letter case if only one fits."""
+        exact = {tidy(str(category)): str(category) for category in known if category is not None}
+        cases = Counter(text.casefold() for text in exact)
+        loose = {text.casefold(): category for text, category in exact.items() if cases[text.casefold()] == 1}
+        texts, places = distinct(cells)
+        found = [exact.get(text) or loose.get(text.casefold()) for text in texts]
+        for text, category, rows in zip(texts, found, np.bincount(places), strict=True):
+            if text and category is None:
+                self.unseen[name][text if len(self.unseen[name]) < 10 else "..."] += int(rows)
+        return pd.Categorical([category or text or None for category, text in zip(found, texts, strict=True)])[places]
+
+
+@contextmanager
+def open_rows(
+    path: str | PathLike[str], columns: Columns, schema: Schema, *, decimal: str | None = None, **reading: Any
+) -> Iterator[NewRows]:
+    """Open a file of rows for a model with these columns. The keywords are `read_table`'s, on how it is written."""
+    notation = given_notation(decimal)
+    with open_sheet(path, [str(name) for name in columns.names], **reading) as sheet:
+        if not notation.given and sheet.separator == schema.separator:
+            notation.mark = schema.decimal
+        yield NewRows(sheet, columns, schema, notation)
