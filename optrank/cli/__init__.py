@@ -13,7 +13,7 @@ import click
 from optrank.cli.output import Exit, say
 from optrank.errors import OptionError, OptrankError, UnsupportedError, unknown
 
-COMMANDS = ["fit", "predict", "plot", "solve", "solvers", "compare", "report"]
+COMMANDS = ["fit", "predict", "plot", "sample", "solve", "solvers", "compare", "report"]
 
 
 class Commands(click.Group):

@@ -12,6 +12,19 @@ OUTPUT = click.Path(dir_okay=False, path_type=Path)
 SECONDS = click.FloatRange(min=0)
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+solver_option = click.option(
+    "--solver", default="auto", show_default=True, metavar="NAME", help="One of those that `optrank solvers` lists."
+)
+
+
+def check_output(out: Path | None, *inputs: Path) -> None:
+    """Refuse, before any work is done, an output that has no folder or would replace an input."""
+    if out is None:
+        return
+    if not out.parent.is_dir():
+        raise click.UsageError(f"The folder of {out} does not exist.")
+    if out.exists() and any(map(out.samefile, inputs)):
+        raise click.UsageError(f"{out} is an input, so it cannot be the output too.")
 
 
 def comma_list(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> list[str]:

@@ -1,0 +1,99 @@
+"""The input's rows with a score, a rank and a label. A rank needs every score, so the rows wait in a file."""
+
+import json
+from collections.abc import Iterator
+from typing import IO
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from optrank.tables.cells import Block, holds, key, matches, raw
+from optrank.tables.numbers import plain_numbers
+from optrank.tables.writing import FORMULA, SIGNED_NUMBER
+
+ADDED = ["score", "rank", "predicted"]
+ROWS = 1 << 16  # written at once
+
+
+class ScoredRows:
+    """Collects blocks of rows and their scores, then writes them as CSV or JSON.
+
+    Memory holds one block and a few numbers a row. A column that is named like one of ours gets the prefix "input_".
+    """
+
+    def __init__(self, spool: IO[bytes], header: list[str], labels: list[str], as_json: bool) -> None:
+        self.spool, self.as_json = spool, as_json
+        self.header = [f"input_{name.strip()}" if key(name) in ADDED else name for name in header]
+        self.labels = self._cells(pa.array(labels))
+        self.scores: list[NDArray[np.float64]] = []
+        self.lengths: list[NDArray[np.int32]] = []
+
+    def _cells(self, cells: pa.Array) -> pa.Array:
+        return _json_cells(cells) if self.as_json else _csv_cells(cells)
+
+    def _members(self, names: list[str], columns: list[pa.Array]) -> pa.Array:
+        if self.as_json:
+            columns = [_join(f"{json.dumps(name)}:", cells) for name, cells in zip(names, columns, strict=True)]
+        return pc.binary_join_element_wise(*columns, ",")
+
+    def add(self, block: Block, scores: NDArray[np.float64]) -> None:
+        rows = self._members(self.header, [self._cells(cells) for cells in block.columns])
+        self.spool.write(raw(rows))
+        self.lengths.append(np.asarray(pc.binary_length(rows)))
+        self.scores.append(scores)
+
+    def text(self, best_first: bool = False, top: int | None = None) -> Iterator[bytes]:
+        """The output in pieces of UTF-8: all rows in the input's order, or the best first."""
+        scores = np.concatenate(self.scores)
+        order = np.argsort(-scores, kind="stable")
+        ranks = np.empty_like(order)
+        ranks[order] = 1 + np.searchsorted(-scores[order], -scores[order])  # equal scores share a rank
+        order = order[:top] if best_first else np.arange(len(scores))
+        starts = np.concatenate([[0], np.cumsum(np.concatenate(self.lengths), dtype=np.int64)])
+
+        yield b"[" if self.as_json else ",".join(_csv_cells(pa.array(self.header + ADDED)).to_pylist()).encode() + b"\n"
+        for first in range(0, len(order), ROWS):
+            chosen = order[first : first + ROWS]
+            numbers = [pc.cast(pa.array(values[chosen]), pa.string()) for values in (scores, ranks)]
+            added = self._members(ADDED, [*numbers, self.labels.take((scores[chosen] > 0).astype(np.int8))])
+            opening, closing = (",\n{", "}") if self.as_json else ("", "\n")
+            piece = raw(_join(opening, self._read(starts, chosen), ",", added, closing))
+            yield piece[1:] if self.as_json and first == 0 else piece
+        yield b"\n]\n" if self.as_json else b""
+
+    def _read(self, starts: NDArray[np.int64], rows: NDArray[np.intp]) -> pa.Array:
+        """These rows from the spool, with one read for each run of consecutive ones."""
+        breaks = np.flatnonzero(np.diff(rows) != 1)
+        begins, ends = starts[rows[np.append(0, breaks + 1)]], starts[rows[np.append(breaks, -1)] + 1]
+        pieces = []
+        for begin, end in zip(begins.tolist(), ends.tolist(), strict=True):
+            self.spool.seek(begin)
+            pieces.append(self.spool.read(end - begin))
+        offsets = np.append(0, np.cumsum(starts[rows + 1] - starts[rows])).astype(np.int32)
+        return pa.StringArray.from_buffers(len(rows), pa.py_buffer(offsets), pa.py_buffer(b"".join(pieces)))
+
+
+def _join(*parts: pa.Array | str) -> pa.Array:
+    return pc.binary_join_element_wise(*parts, "")
+
+
+def _csv_cells(cells: pa.Array) -> pa.Array:
+    """`as_text` and CSV's quoting, for a whole column."""
+    if holds(cells, "=+-@") and not _all_numbers(cells) and (formula := matches(cells, FORMULA)).any():
+        cells = pc.if_else(formula & ~matches(cells, SIGNED_NUMBER), _join("'", cells), cells)
+    # A spreadsheet may split at semicolons and tabs too.
+    if holds(cells, '",;\t\n\r'):
+        quoted = _join('"', pc.replace_substring(cells, '"', '""'), '"')
+        cells = pc.if_else(pc.match_substring_regex(cells, '[",;\t\n\r]'), quoted, cells)
+    return cells
+
+
+def _all_numbers(cells: pa.Array) -> bool:
+    return plain_numbers(cells[:10]) is not None and plain_numbers(cells) is not None
+
+
+def _json_cells(cells: pa.Array) -> pa.Array:
+    encoded = cells.dictionary_encode()
+    return pa.array(map(json.dumps, encoded.dictionary.to_pylist()), pa.string()).take(encoded.indices)
