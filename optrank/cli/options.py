@@ -1,6 +1,7 @@
 """Options that several commands share."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import wraps
 from pathlib import Path
 from typing import Any
@@ -32,6 +33,29 @@ def comma_list(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -
     import csv
 
     return [name.strip() for row in csv.reader(values, skipinitialspace=True) for name in row if name.strip()]
+
+
+def settings_option(flag: str, into: str, help: str) -> Callable:
+    """An option that takes NAME=VALUE any number of times, and gives a dict. Numbers, true and false are typed."""
+
+    def parse(_: click.Context, __: click.Parameter, pairs: tuple[str, ...]) -> dict[str, Any]:
+        settings = {}
+        for pair in pairs:
+            name, equals, text = map(str.strip, pair.partition("="))
+            if not equals:
+                raise click.BadParameter(f"{pair!r} is not NAME=VALUE.")
+            settings[name] = typed(text)
+        return settings
+
+    return click.option(flag, into, multiple=True, callback=parse, metavar="NAME=VALUE", help=help)
+
+
+def typed(text: str) -> Any:
+    """A number, truth value or None if the text spells one, and otherwise the text."""
+    for number in (int, float):
+        with suppress(ValueError):
+            return number(text)
+    return {"true": True, "false": False, "none": None}.get(text.lower(), text)
 
 
 def _names(flag: str, help: str) -> Callable:

@@ -28,8 +28,12 @@ def say(message: object) -> None:
 
 
 def print_json(value: object) -> None:
-    """Print strict JSON, in which a number that is not finite is null."""
-    click.echo(json.dumps(_plain(value), indent=2, default=str))
+    click.echo(json_text(value))
+
+
+def json_text(value: object) -> str:
+    """Strict JSON, in which a number that is not finite is null."""
+    return json.dumps(_plain(value), indent=2, default=str)
 
 
 def _plain(value: Any) -> Any:
@@ -95,8 +99,11 @@ def progress(title: str, total: int | None = None) -> Iterator[Callable[..., Non
 
 
 @contextmanager
-def solver_progress(title: str) -> Iterator[Callable[[Any], None]]:
-    """Yield a solver's callback that shows the objective, the bound and the gap."""
+def solver_progress(title: str, shown: bool = True) -> Iterator[Callable[[Any], None] | None]:
+    """Yield a solver's callback that shows the objective, the bound and the gap, or None if nobody would see it."""
+    if not (shown and sys.stderr.isatty()):
+        yield None
+        return
     with progress(title) as update:
 
         def callback(step: Any) -> None:

@@ -82,8 +82,10 @@ def _judge_text(values: pa.Array, counts: np.ndarray) -> Kind:
 
 def _judge_integers(words: list[str], numbers: np.ndarray, rows: int) -> Kind:
     """`numbers` are the distinct values, in order of first appearance."""
-    if numbers.min() > 20_000 and numbers.max() < 60_000 and {"date", "datum", "day"} & {*words}:
-        return Kind("unused", "it holds dates")
+    # A spreadsheet counts days: these are 1954 to 2064 under a telling name, and otherwise 2000 to 2039.
+    first, last = (20_000, 60_000) if {"date", "datum", "day"} & {*words} else (36_526, 51_135)
+    if first <= numbers.min() and numbers.max() <= last:
+        return Kind("unused", "it seems to hold a spreadsheet's dates; if not, give --numeric")
     if len(numbers) >= 0.95 * rows:
         named = {*words[-1:]} & {"no", "nr", "number", "key", "code", "index", "row"}
         rising = len(numbers) == rows > 3 and (np.diff(numbers) == 1).all()
@@ -92,7 +94,5 @@ def _judge_integers(words: list[str], numbers: np.ndarray, rows: int) -> Kind:
         if named or rising or dense or long:
             return Kind("unused", "it is an identifier")
         if rows >= MANY:
-            return Kind("number", "but its values hardly repeat: if it is an identifier, give --ignore")
-    if numbers.min() > 36_525 and numbers.max() < 51_136:  # a spreadsheet's days from 2000 to 2039
-        return Kind("number", "but they may be a spreadsheet's dates: if so, give --ignore")
+            return Kind("number", "its values hardly repeat, so give --ignore if it is an identifier")
     return Kind("number")

@@ -15,8 +15,8 @@ from optrank.features import Category, Columns, Name
 from optrank.tables.cells import Block, count, distinct, some, tidy
 from optrank.tables.files import open_sheet
 from optrank.tables.layout import Sheet
-from optrank.tables.numbers import Notation, without
-from optrank.tables.table import Schema, emptied, given_notation, in_unit
+from optrank.tables.numbers import Notation
+from optrank.tables.table import Schema, emptied, given_notation
 
 
 class NewRows:
@@ -53,12 +53,11 @@ class NewRows:
     def _features(self, block: Block) -> pd.DataFrame:
         cells = {name: emptied(block.columns[j], self.schema.missing) for name, j in self.places.items()}
         units = {name: self.schema.units.get(str(name), "") for name in self.columns.numeric}
-        numbers = {name: without(cells[name], unit) for name, unit in units.items()}
-        self.notation.learn(list(numbers.values()), self.sheet.separator)
+        self.notation.learn([(cells[name], unit) for name, unit in units.items()], self.sheet.separator)
         features: dict[Name, Any] = {}
         for name, known in zip(self.columns.names, self.columns.categories, strict=True):
             if known is None:
-                features[name] = in_unit(self.notation.read(str(name), numbers[name], block.lines, ""), units[name])
+                features[name] = self.notation.read(str(name), cells[name], units[name], block.lines)
             else:
                 features[name] = self._categories(name, cells[name], known)
             self.gaps[name] += int(pd.isna(features[name]).sum())

@@ -95,18 +95,28 @@ class Notation:
     mark: str | None
     given: bool = False
 
-    def learn(self, columns: list[pa.Array], separator: str | None) -> None:
-        """Take the mark from the numeric columns, unless the user gave it."""
+    def learn(self, columns: Iterable[tuple[pa.Array, str]], separator: str | None) -> None:
+        """Take the mark from the numeric columns and their units, unless the user gave it."""
         if self.given:
             return
-        samples = [cells[:SAMPLE] for cells in columns]
+        samples = [without(cells[:SAMPLE], unit) for cells, unit in columns]
         if shown := marks_shown(samples):
             self.mark = shown.pop() if len(shown) == 1 else None
         elif self.mark is None and separator != ";" and not any(holds(cells, ",") for cells in samples):
             self.mark = "."
 
-    def read(self, name: str, cells: pa.Array, lines: NDArray, advice: str) -> NDArray[np.float64]:
+    def read(self, name: str, cells: pa.Array, unit: str, lines: NDArray, advice: str = "") -> NDArray[np.float64]:
         """A column's numbers, NaN where one is missing. A cell that is neither raises, with the advice."""
+        values = self._bare(name, without(cells, unit), lines, advice)
+        if unit != "%":
+            return values
+        # 12% is 0.12, which is how a workbook stores it. A bare 12 could be either.
+        percent = np.asarray(pc.match_substring(cells, "%"))
+        if len(bare := np.flatnonzero(~percent & (np.abs(values) > 1))):
+            raise DataError(f"Column {name!r} holds percentages, but line {lines[bare[0]]} lacks the % sign.")
+        return np.where(percent, values / 100, values)
+
+    def _bare(self, name: str, cells: pa.Array, lines: NDArray, advice: str) -> NDArray[np.float64]:
         if (values := plain_numbers(cells, self.mark)) is not None:
             return values
         point, comma = parse(cells, "."), parse(cells, ",")

@@ -16,7 +16,7 @@ from optrank.tables.files import open_sheet
 from optrank.tables.kinds import Kind, judge
 from optrank.tables.labels import read_labels
 from optrank.tables.layout import Sheet
-from optrank.tables.numbers import Notation, find_unit, without
+from optrank.tables.numbers import Notation, find_unit
 
 
 @dataclass
@@ -163,11 +163,6 @@ def emptied(cells: pa.Array, missing: list[str]) -> pa.Array:
     return pc.if_else(pc.is_in(pc.utf8_trim_whitespace(cells), pa.array(missing)), "", cells) if missing else cells
 
 
-def in_unit(values: NDArray[np.float64], unit: str) -> NDArray[np.float64]:
-    """12% is 0.12, as a spreadsheet stores it."""
-    return values / 100 if unit == "%" else values
-
-
 def _listed(names: Iterable[str]) -> list[str]:
     return [names] if isinstance(names, str) else [str(name) for name in names]
 
@@ -206,8 +201,7 @@ def _features(
         else judge(source.names[j], cells)
         for j, cells in columns.items()
     }
-    numbers = {j: without(columns[j], kind.unit) for j, kind in kinds.items() if kind.name == "number"}
-    notation.learn(list(numbers.values()), source.separator)
+    notation.learn([(columns[j], kind.unit) for j, kind in kinds.items() if kind.name == "number"], source.separator)
     schema.decimal = notation.mark
     features: dict[str, object] = {}
     left_out = {}
@@ -219,13 +213,15 @@ def _features(
             continue
         source.place(name)  # refuses a name that two columns share
         if kind.name == "number":
-            values = notation.read(name, numbers[j], lines, f", or --categorical {name!r} if these are categories")
-            features[name] = in_unit(values, kind.unit)
+            advice = f", or --categorical {name!r} if these are categories"
+            features[name] = notation.read(name, columns[j], kind.unit, lines, advice)
             schema.units |= {name: kind.unit} if kind.unit else {}
         else:
             features[name] = _categories(name, columns[j], source.notes, as_written=j in given)
         if kind.reason:
-            source.notes.append(f"Took {name!r} as {'numbers' if j in numbers else 'categories'}: {kind.reason}.")
+            source.notes.append(
+                f"Took {name!r} as {'numbers' if kind.name == 'number' else 'categories'}: {kind.reason}."
+            )
     if not features:
         raise DataError(
             " ".join(["No column is left to learn from.", *source.notes, "See --categorical and --numeric."])
