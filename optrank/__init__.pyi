@@ -33,3 +33,5 @@ from .solvers import to_pyomo as to_pyomo
 from .solvers import write as write
 from .study import Study as Study
 from .tables import read_table as read_table
+
+__version__: str

@@ -1,0 +1,131 @@
+"""A model from a flat listing of columns and rows, as files and other tools hold them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from math import inf, isfinite
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from optrank.errors import ModelError
+
+from .expression import Combination, Expression
+from .functions import stack
+from .model import Model
+from .terms import pack
+
+Linear = Iterable[tuple[int, float]]
+Quadratic = Iterable[tuple[int, int, float]]
+
+
+class Array(NamedTuple):
+    """Columns or rows that make one named array, by their listed names."""
+
+    name: str
+    shape: tuple[int, ...]
+    members: Sequence[str]
+
+
+class _Row(NamedTuple):
+    linear: Linear
+    quadratic: Quadratic
+    lower: float
+    upper: float
+    when: tuple[int, bool] | None
+
+
+class Listing:
+    """Collects columns, rows and an objective. Terms refer to columns by the numbers that `column` returns."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.columns: dict[str, tuple[int, float, float, bool]] = {}
+        self.rows: dict[str, _Row] = {}
+        self.aim([], [], 0.0, False)
+
+    def column(self, name: str, lower: float | None, upper: float | None, integer: bool) -> int:
+        if name in self.columns:
+            raise ModelError(f"Two variables are named {name!r}.")
+        self.columns[name] = (len(self.columns), *_sides(lower, upper), integer)
+        return len(self.columns) - 1
+
+    def row(
+        self,
+        name: str,
+        linear: Linear,
+        quadratic: Quadratic,
+        lower: Any,
+        upper: Any,
+        when: tuple[int, bool] | None = None,
+    ) -> None:
+        name = name or f"#{len(self.rows) + 1}"
+        while name in self.rows:
+            name += "'"
+        self.rows[name] = _Row(linear, quadratic, *_sides(lower, upper), when)
+
+    def aim(self, linear: Linear, quadratic: Quadratic, constant: float, maximize: bool) -> None:
+        self.objective, self.constant, self.maximize = (linear, quadratic), constant, maximize
+
+    def model(self, variables: Sequence[Array] = (), constraints: Sequence[Array] = ()) -> Model:
+        """Whatever is in none of the arrays is a scalar of its own name."""
+        model, place = Model(self.name), [0] * len(self.columns)
+        for name, shape, members in _arrays(variables, self.columns):
+            columns = [self.columns[member] for member in members]
+            _, lower, upper, integer = (
+                (np.reshape(field, shape) for field in zip(*columns, strict=True))
+                if shape and columns
+                else (columns or [(0, 0, 0, 0)])[0]
+            )
+            kind = (
+                "continuous" if not np.any(integer) else "binary" if np.all((lower >= 0) & (upper <= 1)) else "integer"
+            )
+            crossed = np.any(lower > upper)  # such a model is infeasible, not wrong
+            variable = model.variable(name, shape, lower, None if crossed else upper, kind)
+            if crossed:
+                model.constrain(variable <= upper)
+            for position, column in enumerate(columns, variable.block.start):
+                place[column[0]] = position
+        scope = (model.columns, len(model.columns) - 1) if model.columns else None
+
+        def scalar(linear: Linear, quadratic: Quadratic = (), constant: float = 0.0) -> Expression:
+            parts = [(place[k], float(value)) for k, value in linear]
+            parts += [(int(pack(place[i], place[j])), float(value)) for i, j, value in quadratic]
+            if not isfinite(sum(value for _, value in parts) + constant):
+                raise ModelError("A coefficient is NaN or infinite.")
+            return Combination((), scope, parts, float(constant))
+
+        def switch(column: int, active: bool) -> Expression:
+            return scalar([(column, 1 if active else -1)], (), not active)
+
+        for name, shape, members in _arrays(constraints, self.rows):
+            rows = [self.rows[member] for member in members]
+            bodies, whens = [scalar(*row[:2]) for row in rows], [switch(*row.when) for row in rows if row.when]
+            lower, upper = [row.lower for row in rows], [row.upper for row in rows]
+            if not shape:
+                body, low, high, when = bodies[0], lower[0], upper[0], (whens or [None])[0]
+            elif rows:
+                body, low, high = stack(bodies).reshape(shape), _shaped(lower, shape), _shaped(upper, shape)
+                when = stack(whens).reshape(shape) if whens else None
+            else:
+                continue
+            model.constrain(name, body.between(low, low if lower == upper else high), when=when)
+        (model.maximize if self.maximize else model.minimize)(scalar(*self.objective, self.constant))
+        return model
+
+
+def _sides(lower: float | None, upper: float | None) -> tuple[float, float]:
+    return -inf if lower is None or lower <= -1e20 else float(lower), inf if upper is None or upper >= 1e20 else float(
+        upper
+    )
+
+
+def _shaped(values: list[float], shape: tuple[int, ...]) -> Any:
+    return values[0] if len(set(values)) == 1 else np.reshape(values, shape)
+
+
+def _arrays(known: Sequence[Array], listed: Mapping[str, object]) -> list[Array]:
+    """The known arrays that are all there, and a scalar for each entry left over."""
+    whole = [array for array in known if all(member in listed for member in array.members)]
+    taken = {member for array in whole for member in array.members}
+    return whole + [Array(name, (), [name]) for name in listed if name not in taken]

@@ -1,0 +1,153 @@
+"""From a model's expressions to the arrays of a `Problem`."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from math import inf, isfinite
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from optrank.errors import ModelError
+
+from .constraint import Constraint
+from .expression import Expression
+from .functions import Maximum
+from .names import Block
+from .problem import NO_INDICATORS, NO_PRODUCTS, Epigraph, Indicators, Problem, Products
+from .terms import LINEAR, PAIR, QUADRATIC, Terms, added, unpack
+
+if TYPE_CHECKING:
+    from .model import Model
+
+
+class _Rows:
+    """Rows in the making. Each maximum met on the way is given its columns."""
+
+    def __init__(self, columns: list[Block]) -> None:
+        self.columns, self.width = columns, columns[-1].span.stop if columns else 0
+        self.blocks: list[Block] = []
+        self.count = 0
+        self.maxima: dict[Hashable, int] = {}
+        self.products: list[tuple[np.ndarray, Terms]] = []
+        self.indicators: list[tuple[np.ndarray, ...]] = []
+        self._runs: list[tuple[int, Any, Any, Any, Any, Any]] = []  # size, lengths, index, value, lower, upper
+        self._scalars: list[Constraint] = []
+
+    def add(self, name: str, constraint: Constraint) -> None:
+        body = constraint.body
+        self.blocks.append(Block(name, self.count, body.shape))
+        if constraint.when is None and not body.shape and all(type(p) is tuple and p[0] < PAIR for p in body.parts):
+            self._scalars.append(constraint)
+            self.count += 1
+            return
+        self._flush()
+        linear, quadratic = self.split(body)
+        if quadratic is not None:
+            self.products.append((self.count + quadratic.rows, quadratic))
+        if constraint.when is not None:
+            switch = constraint.when.blocks[LINEAR]
+            self.indicators.append((self.count + np.arange(body.size), switch.index, switch.values > 0))
+        self._runs.append((body.size, linear.lengths, linear.index, linear.value, constraint.lower, constraint.upper))
+        self.count += body.size
+
+    def _flush(self) -> None:
+        """Turn the scalar constraints met in a row into one run, with no array made for each."""
+        if self._scalars:
+            rows = [constraint.body.parts for constraint in self._scalars]
+            index, value = [p[0] for row in rows for p in row], [p[1] for row in rows for p in row]
+            lower, upper = [c.lower for c in self._scalars], [c.upper for c in self._scalars]
+            self._runs.append((len(rows), [len(row) for row in rows], index, value, lower, upper))
+            self._scalars = []
+
+    def split(self, body: Expression) -> tuple[Terms, Terms | None]:
+        """The linear terms, maxima among them, and the quadratic ones."""
+        blocks = body.blocks
+        quadratic = blocks.pop(QUADRATIC, None)
+        linear = []
+        for source, terms in blocks.items():
+            if isinstance(source, Maximum):
+                if source not in self.maxima:
+                    self.maxima[source] = self.width
+                    self.columns.append(Block(f"abs/maximum/minimum #{len(self.maxima)}", self.width, (source.size,)))
+                    self.width += source.size
+                terms = Terms(LINEAR, terms.size, terms.layout, terms.index + self.maxima[source], terms.value)
+            linear.append(terms)
+        return added(linear) if linear else Terms(LINEAR, body.size, 0, np.empty(0, np.int32), 1.0), quadratic
+
+    def add_epigraphs(self) -> tuple[Epigraph, ...]:
+        """Add `piece <= t` for each piece of each maximum, which may bring more maxima to light."""
+        epigraphs: dict[Hashable, Epigraph] = {}
+        while waiting := [source for source in self.maxima if source not in epigraphs]:
+            for source in waiting:
+                assert isinstance(source, Maximum)
+                epigraphs[source] = Epigraph(self.maxima[source], source.size, self.count, len(source.pieces))
+                for piece in source.pieces:
+                    self.add(f"a piece of a maximum, row {self.count}", piece <= source.entries(piece.shape))
+        return tuple(epigraphs[source] for source in sorted(epigraphs, key=lambda source: source.depth))  # type: ignore[attr-defined]
+
+    def arrays(self) -> tuple[sp.csr_array, np.ndarray, np.ndarray]:
+        self._flush()
+        total = sum(len(run[2]) for run in self._runs)
+        offsets, index, value = np.zeros(self.count + 1, np.int32), np.empty(total, np.int32), np.empty(total)
+        lower, upper, row, entry = np.empty(self.count), np.empty(self.count), 0, 0
+        for size, lengths, columns, coefficients, low, high in self._runs:
+            rows, entries = slice(row, row + size), slice(entry, entry + len(columns))
+            offsets[1:][rows], lower[rows], upper[rows] = lengths, low, high
+            index[entries], value[entries] = columns, coefficients
+            row, entry = rows.stop, entries.stop
+        matrix = sp.csr_array((value, index, offsets.cumsum(out=offsets)), (self.count, self.width))
+        matrix.sum_duplicates()
+        if not matrix.data.all():
+            matrix.eliminate_zeros()
+        return matrix, lower, upper
+
+
+def compiled(model: Model) -> Problem:
+    rows = _Rows(model.columns.copy())
+    for name, constraint in model.constraints.items():
+        rows.add(name, constraint)
+    linear, quadratic = rows.split(model.objective)
+    epigraphs = rows.add_epigraphs()
+    matrix, row_lower, row_upper = rows.arrays()
+
+    n, sign = rows.width, 1.0 if model.sense == "minimize" else -1.0
+    lower, upper, integer = np.empty(n), np.empty(n), np.zeros(n, bool)
+    for block in rows.columns:
+        low, high, kind = model.domains[block.name] if block.token else (-inf, inf, "continuous")
+        span = block.span
+        if kind != "continuous":
+            integer[span], low, high = True, np.ceil(low - 1e-9) + 0.0, np.floor(high + 1e-9)
+        lower[span], upper[span] = low, high
+    cost = np.bincount(linear.index, linear.values, n).astype(float, copy=False)
+    if sign < 0:
+        cost *= sign
+
+    objective, products, indicators = NO_PRODUCTS, NO_PRODUCTS, NO_INDICATORS
+    if quadratic is not None:
+        objective = Products.collected(None, *unpack(quadratic.index), sign * quadratic.values, n)
+    if rows.products:
+        row, pair, value = map(np.concatenate, zip(*((at, t.index, t.values) for at, t in rows.products), strict=True))
+        products = Products.collected(row, *unpack(pair), value, n)
+    if rows.indicators:
+        indicators = Indicators(*map(np.concatenate, zip(*rows.indicators, strict=True)))
+    if not isfinite(cost.sum() + matrix.data.sum() + objective.value.sum() + products.value.sum()):
+        raise ModelError("A coefficient has overflowed to infinity.")
+    return Problem(
+        cost=cost,
+        offset=sign * model.objective.constant,
+        lower=lower,
+        upper=upper,
+        integer=integer,
+        matrix=matrix,
+        row_lower=row_lower,
+        row_upper=row_upper,
+        quadratic=objective,
+        products=products,
+        indicators=indicators,
+        epigraphs=epigraphs,
+        sign=sign,
+        columns=rows.columns,
+        rows=rows.blocks,
+    )

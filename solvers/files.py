@@ -1,0 +1,225 @@
+"""MPS and LP files, through the readers and writers of HiGHS and, for what HiGHS cannot hold, of SCIP."""
+
+from __future__ import annotations
+
+import gzip
+import os
+import re
+import zlib
+from itertools import pairwise
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from optrank.errors import DataError, ModelError, OptionError, UnsupportedError
+from optrank.model import Model, Problem
+from optrank.model.assembly import Listing
+
+from . import file_names
+from .bridges.epigraph import Epigraphs
+from .bridges.indicators import BigM
+
+MOST_CHARACTERS = 2_000_000_000
+_COMMENT = {".mps": "*", ".lp": "\\"}
+# A reader may pass over such a section in silence, and solve another model than the file's.
+_REFUSED = {
+    ".mps": {
+        "SOS constraints": r"^(SOS|SETS)\s*$|'SOSORG'",
+        "semi-continuous variables": r"^ +S[CI] +\S+ +\S+",
+        "general constraints": r"^(GENCONS|PWLOBJ|PWLNAM)\b",
+        "cones": r"^CSECTION\b",
+        "lazy constraints or user cuts": r"^(LAZYCONS|USERCUTS|DELAYEDROWS|MODELCUTS)\b",
+    },
+    ".lp": {
+        "SOS constraints": r"^[^\\\n]*\bS[12] *::",
+        "semi-continuous variables": r"^\s*semi(s|-continuous)?\s+(?!(sos|end|bin\w*|gen\w*)\b)[^\s\\<>=+-]",
+        "general constraints": r"^\s*(general constraints?|gencons|pwlobj)\s*$",
+        "lazy constraints or user cuts": r"^\s*(lazy constraints|user cuts)\s*$",
+        "several objectives": r"^\s*m\w+ +multi-objectives",
+    },
+}
+_NEEDS_SCIP = {".mps": r"^(QCMATRIX|INDICATORS)\b", ".lp": r"^[^\\\n]*->|\][^/]*?[<>=]"}
+_LAST_LINE = {".mps": r"^\s*ENDATA\b", ".lp": r"^\s*end\s*$"}
+# How SCIP's readers, and so we, name the column and the row that stand for a quadratic objective.
+_OBJECTIVE_ROWS = {"quadobj": "quadobjvar", "qmatrix": "qmatrixvar"}
+
+
+def _format(path: Path) -> tuple[str, Any]:
+    name = path.name.lower()
+    suffix = Path(name.removesuffix(".gz")).suffix
+    if suffix not in _COMMENT:
+        raise OptionError(f"{path.name}: a model file's name ends in .mps, .lp, .mps.gz or .lp.gz.")
+    return suffix, gzip.open if name.endswith(".gz") else open
+
+
+def read(path: str | os.PathLike[str]) -> Model:
+    """Read an MPS or LP file, which may be gzipped.
+
+    Each column and row is a scalar of its own name. A file that `write` made gets its arrays and names back.
+    """
+    path = Path(path)
+    suffix, opener = _format(path)
+    try:
+        with opener(path, "rt", encoding="utf-8-sig", errors="replace") as file:
+            text = file.read(MOST_CHARACTERS + 1)
+    except (OSError, EOFError, zlib.error) as error:
+        raise DataError(f"{path} cannot be read: {getattr(error, 'strerror', None) or error}.") from None
+    if len(text) > MOST_CHARACTERS:
+        raise DataError(f"{path} is longer than the limit of {MOST_CHARACTERS:,} characters.")
+
+    def has(pattern: str, part: str = text) -> bool:
+        return re.search(pattern, part, re.IGNORECASE | re.MULTILINE) is not None
+
+    bounds = text.rpartition("\nBOUNDS")[2] if "\nBOUNDS" in text else ""
+    for construct, pattern in _REFUSED[suffix].items():
+        if has(pattern, bounds if suffix == ".mps" and construct.startswith("semi") else text):
+            raise UnsupportedError(f"{path} has {construct}, which optrank cannot hold.")
+    if not has(_LAST_LINE[suffix], text[-10_000:]):
+        raise DataError(f"{path} is cut short, or is no {suffix[1:].upper()} file: its last line is missing.")
+    listing = Listing(path.name.partition(".")[0])
+    with TemporaryDirectory() as folder:
+        plain = Path(folder, "model" + suffix)
+        plain.write_text(text, "utf-8")
+        try:
+            (_read_with_scip if has(_NEEDS_SCIP[suffix]) else _read_with_highs)(str(plain), listing)
+            return listing.model(*file_names.arrays_in(text, _COMMENT[suffix]))
+        except (DataError, ModelError) as error:
+            raise DataError(f"{path} is not a valid {suffix[1:].upper()} file. {error}") from None
+
+
+def _read_with_highs(path: str, listing: Listing) -> None:
+    from .highs import Highs
+
+    highs, log = Highs().highs, []
+    highs.setOptionValue("output_flag", True)
+    highs.setOptionValue("log_to_console", False)
+    highs.cbLogging += lambda event: log.append(event.message.strip().replace(path, "the file"))
+    status = highs.readModel(path)
+    # HiGHS only warns as it leaves out an entry that it cannot place.
+    faults = [
+        line for line in log if re.search(r"^ERROR|not defined|not found|duplicate|same name", line, re.IGNORECASE)
+    ]
+    if status.name == "kError" or faults:
+        raise DataError(" ".join(faults[:3]) or "HiGHS cannot parse it.")
+    lp, hessian = (model := highs.getModel()).lp_, model.hessian_
+    kinds = [int(kind) for kind in lp.integrality_] or [0] * lp.num_col_
+    if max(kinds, default=0) > 1:
+        raise UnsupportedError("The file has semi-continuous variables, which optrank cannot hold.")
+    for name, lower, upper, kind in zip(lp.col_names_, lp.col_lower_, lp.col_upper_, kinds, strict=True):
+        listing.column(name, lower, upper, kind == 1)
+    entries = lp.a_matrix_
+    matrix = sp.csc_array((entries.value_, entries.index_, entries.start_), (lp.num_row_, lp.num_col_)).tocsr()
+    terms = list(zip(matrix.indices.tolist(), matrix.data.tolist(), strict=True))
+    names = lp.row_names_ or [""] * lp.num_row_
+    for name, lower, upper, (begin, end) in zip(
+        names, lp.row_lower_, lp.row_upper_, pairwise(matrix.indptr), strict=True
+    ):
+        listing.row(name, terms[begin:end], (), lower, upper)
+    columns = np.arange(hessian.dim_).repeat(np.diff(hessian.start_))
+    halved = [
+        (i, j, v / 2 if i == j else v) for i, j, v in zip(hessian.index_, columns.tolist(), hessian.value_, strict=True)
+    ]
+    listing.aim(
+        [term for term in enumerate(lp.col_cost_) if term[1]], halved, lp.offset_, lp.sense_.name == "kMaximize"
+    )
+
+
+def _read_with_scip(path: str, listing: Listing) -> None:
+    import pyscipopt
+
+    scip = pyscipopt.Model()
+    scip.hideOutput()
+    try:
+        scip.readProblem(path)
+    except OSError:
+        raise DataError("SCIP cannot parse it.") from None
+    constraints = scip.getConss(False)
+    switched = {scip.getLinearConsIndicator(c).name: c for c in constraints if c.getConshdlrName() == "indicator"}
+    hidden = {scip.getSlackVarIndicator(indicator).name for indicator in switched.values()}
+    hidden |= {_OBJECTIVE_ROWS[c.name] for c in constraints if c.name in _OBJECTIVE_ROWS}
+    variables = [x for x in sorted(scip.getVars(), key=lambda x: x.getIndex()) if x.name not in hidden]
+    number = {
+        x.name: listing.column(x.name, x.getLbOriginal(), x.getUbOriginal(), x.vtype() != "CONTINUOUS")
+        for x in variables
+    }
+    cost, squares = [(number[x.name], x.getObj()) for x in variables if x.getObj()], []
+    for constraint in constraints:
+        kind, name, quadratic, when = constraint.getConshdlrName(), constraint.name, [], None
+        if kind == "indicator":
+            continue
+        if kind == "linear":
+            terms = list(zip(scip.getConsVars(constraint), scip.getConsVals(constraint), strict=True))
+        elif kind == "nonlinear" and scip.checkQuadraticNonlinear(constraint):
+            products, powers, terms = scip.getTermsQuadratic(constraint)
+            terms += [(x, value) for x, _, value in powers]
+            products += [(x, x, value) for x, value, _ in powers]
+            quadratic = [(number[x.name], number[y.name], value) for x, y, value in products]
+        else:
+            raise UnsupportedError(
+                f"The file's constraint {name!r} is of the kind {kind!r}, which optrank cannot hold."
+            )
+        linear = [(number[x.name], value) for x, value in terms if x.name not in hidden]
+        if name in _OBJECTIVE_ROWS:
+            cost, squares = cost + linear, quadratic
+            continue
+        if name in switched:
+            switch = scip.getConsVars(switched[name])[0].name  # SCIP calls 1 - z "z_neg"
+            when, name = (
+                (number[switch if switch in number else switch.removesuffix("_neg")], switch in number),
+                switched[name].name,
+            )
+        listing.row(name, linear, quadratic, scip.getLhs(constraint), scip.getRhs(constraint), when)
+    listing.aim(cost, squares, scip.getObjoffset(), scip.getObjectiveSense() == "maximize")
+
+
+def write(model: Model, path: str | os.PathLike[str]) -> None:
+    """Write an MPS or LP file, gzipped if its name ends in `.gz`. An existing file is replaced only on success.
+
+    Names are reduced to what every solver reads, and a comment at the top lets `read` restore them.
+    """
+    path = Path(path)
+    suffix, opener = _format(path)
+    problem = Epigraphs(model.compile()).problem
+    if not problem.integer[problem.indicators.column].all():
+        problem = BigM(problem).problem
+    # The file keeps the user's own sense.
+    squares = problem.quadratic._replace(value=problem.sign * problem.quadratic.value)
+    problem = problem.but(cost=problem.sign * problem.cost, offset=problem.sign * problem.offset, quadratic=squares)
+    columns, rows, header = file_names.plain_names(problem, _COMMENT[suffix])
+    with TemporaryDirectory(dir=path.parent, prefix=".optrank") as folder:
+        plain, whole = Path(folder, "model" + suffix), Path(folder, "whole")
+        (_write_with_scip if problem.products or problem.indicators else _write_with_highs)(
+            problem, columns, rows, str(plain)
+        )
+        with opener(whole, "wb") as file:
+            file.write(header.encode() + plain.read_bytes())
+        whole.replace(path)
+
+
+def _write_with_highs(problem: Problem, columns: list[str], rows: list[str], path: str) -> None:
+    import highspy
+
+    from .highs import Highs
+
+    backend = Highs()
+    backend.problem = problem
+    backend.load()
+    highs = backend.highs
+    highs.changeObjectiveSense(highspy.ObjSense(int(problem.sign)))
+    for name_one, names in ((highs.passColName, columns), (highs.passRowName, rows)):
+        for k, name in enumerate(names):
+            name_one(k, name)
+    if highs.writeModel(path).name == "kError":
+        raise DataError("HiGHS could not write the model.")
+
+
+def _write_with_scip(problem: Problem, columns: list[str], rows: list[str], path: str) -> None:
+    from .scip import Scip
+
+    backend = Scip(columns, rows)
+    backend.problem = problem
+    backend.load(maximize=problem.sign < 0)
+    backend.scip.writeProblem(path, verbose=False)

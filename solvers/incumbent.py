@@ -1,0 +1,46 @@
+"""The best point that has passed the check."""
+
+from __future__ import annotations
+
+from math import inf, isfinite
+
+import numpy as np
+
+from optrank.model import Problem
+
+from .tracker import Tracker
+
+
+def verified(problem: Problem, point: np.ndarray | None) -> np.ndarray | None:
+    """The point with its integers rounded and within its bounds, if it then meets every row."""
+    if point is None or np.shape(point) != (problem.n_columns,) or not isfinite(np.sum(point)):
+        return None
+    point = problem.snapped(point)
+    return None if len(problem.broken_rows(point)) else point
+
+
+class Incumbent:
+    def __init__(self, problem: Problem, tracker: Tracker) -> None:
+        self.problem, self.tracker = problem, tracker
+        self.best: tuple[np.ndarray, float] | tuple[None, None] = None, None  # one field: two threads read it
+
+    @property
+    def point(self) -> np.ndarray | None:
+        return self.best[0]
+
+    @property
+    def objective(self) -> float | None:
+        return self.best[1]
+
+    def offer(self, point: np.ndarray | None, bound: float = -inf) -> float | None:
+        """Keep a point if it is feasible and no worse. Returns its objective if it is feasible."""
+        point, objective = verified(self.problem, point), None
+        if point is not None:
+            objective = self.problem.objective(point)
+            if self.objective is None or objective <= self.objective:
+                self.best = point, objective
+        self.tracker.improve(objective, bound)
+        return objective
+
+    def report(self, point: np.ndarray | None, bound: float) -> None:
+        self.offer(point, bound if bound < inf else -inf)

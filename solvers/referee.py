@@ -1,0 +1,171 @@
+"""Checking a solver's answer, and putting a wrong one right."""
+
+from __future__ import annotations
+
+import heapq
+import time
+from dataclasses import replace
+from math import inf
+
+import numpy as np
+
+from optrank.model import Problem, Status, relative_gap
+
+from .backend import Answer, Task
+from .bridges import OuterApproximation
+from .engine import Engine
+from .incumbent import Incumbent, verified
+from .recession import has_improving_ray
+from .tracker import within
+
+LIMITS = {Status.TIME_LIMIT, Status.NODE_LIMIT, Status.ITERATION_LIMIT, Status.MEMORY_LIMIT, Status.INTERRUPTED}
+_NO_OPTIMUM = {Status.UNBOUNDED, Status.INFEASIBLE_OR_UNBOUNDED}
+_SLACK = 1e-4  # how far a point that uses up the tolerances may beat a true bound, relatively
+_HUGE = 1e7  # past this, an "optimum" may be a solver that has given up on an unbounded model
+_MOST_BRANCHES = 500
+
+
+class Referee:
+    """Solves a problem until the answer holds up. Points go to the incumbent; the rest comes back as an `Answer`."""
+
+    def __init__(self, engine: Engine, incumbent: Incumbent) -> None:
+        self.engine, self.incumbent, self.problem = engine, incumbent, incumbent.problem
+
+    def solve(self, task: Task) -> Answer:
+        first = answer = self._attempt(self.problem, task)
+        if not self._holds(answer, task):
+            answer = self._repaired(answer, task)
+        if answer.status in _NO_OPTIMUM:
+            answer = self._settled(answer, task)
+        return replace(answer, start_used=first.start_used)
+
+    def _attempt(self, problem: Problem, task: Task, cuts: bool = False) -> Answer:
+        answer = self.engine.run(problem, task, cuts)
+        began = time.monotonic()
+        self.incumbent.offer(answer.point)
+        self.engine.seconds["check"] += time.monotonic() - began
+        if answer.status == Status.INFEASIBLE:
+            answer.bound = inf
+        elif answer.status in _NO_OPTIMUM or not answer.bound < inf:
+            answer.bound = -inf
+        return answer
+
+    def _refuted(self, bound: float, task: Task) -> bool:
+        objective = self.incumbent.objective
+        return objective is not None and bound > objective and relative_gap(objective, bound) > max(_SLACK, task.gap)
+
+    def _holds(self, answer: Answer, task: Task) -> bool:
+        if self._refuted(answer.bound, task) or answer.status in (Status.NUMERICAL_ERROR, Status.ERROR):
+            return False
+        if answer.status == Status.OPTIMAL:
+            return within(task.gap, self.incumbent.objective, answer.bound) and not self._runs_away(answer, task)
+        if answer.status in _NO_OPTIMUM:
+            return self._may_be_unbounded(answer, task)
+        if answer.status == Status.ITERATION_LIMIT and not task.options:
+            return False  # the user set no such limit: the solver has stalled
+        return answer.point is None or verified(self.problem, answer.point) is not None
+
+    def _ray(self, task: Task) -> bool | None:
+        """Whether a convex quadratic objective falls without end, if there is a point; None where that is unknown."""
+        if self.problem.model_class.endswith(("LP", "NLP")) or self.problem.indicators:
+            return None
+        return has_improving_ray(self.problem.but(epigraphs=()), task, self.engine.run)
+
+    def _runs_away(self, answer: Answer, task: Task) -> bool:
+        quadratic = self.problem.quadratic or self.problem.products
+        return bool(quadratic and answer.point is not None and abs(answer.point).max() > _HUGE and self._ray(task))
+
+    def _may_be_unbounded(self, answer: Answer, task: Task) -> bool:
+        return answer.status != Status.UNBOUNDED or self._ray(task) is not False
+
+    def _settled(self, answer: Answer, task: Task) -> Answer:
+        """Unbounded if there is any point at all, and otherwise infeasible."""
+        if self.incumbent.point is None:
+            if not (self.problem.cost.any() or self.problem.quadratic):
+                return replace(answer, status=Status.INFEASIBLE, bound=inf)
+            plain = Incumbent(self.problem.without_objective(), self.incumbent.tracker.silent())
+            found = Referee(self.engine, plain).solve(task.aside())
+            if plain.point is None:
+                proven = found.status == Status.INFEASIBLE
+                return found if proven else Answer(Status.INFEASIBLE_OR_UNBOUNDED, message=answer.message)
+        return Answer(Status.UNBOUNDED, message=answer.message)
+
+    def _repaired(self, answer: Answer, task: Task) -> Answer:
+        if self._ray(task):
+            return Answer(Status.INFEASIBLE_OR_UNBOUNDED, message=answer.message)
+        if self._polish(answer, task) and self._holds(replace(answer, point=None), task):
+            return answer
+        bound = -inf if self._refuted(answer.bound, task) else answer.bound
+        if answer.status in LIMITS - {Status.ITERATION_LIMIT}:
+            return replace(answer, bound=bound)
+        approximable = OuterApproximation.needed(self.problem, type(self.engine.backend))
+        cuts_are_new = approximable and OuterApproximation.name not in self.engine.route
+        for cuts in (False, True) if cuts_are_new else (False,):
+            self.engine.note("tighter tolerances")
+            again = self._attempt(self.problem, task.but(strict=True, start=self.incumbent.point, basis=None), cuts)
+            self._polish(again, task)
+            if self._refuted(bound, task):
+                bound = -inf
+            if not self._refuted(again.bound, task):
+                again.bound = bound = max(bound, again.bound)
+            if self._holds(again, task) or self._holds(replace(again, status=Status.OPTIMAL), task):
+                return again
+            answer = again if again.point is not None else answer
+        if self.problem.has_integers and answer.point is not None and not task.ended:
+            return self._branched(replace(answer, bound=bound), task)
+        failure = Status.ERROR if answer.status == Status.ERROR else Status.NUMERICAL_ERROR
+        return Answer(
+            task.ended or failure, bound=bound, message=f"The answer did not pass the check: {answer.message}"
+        )
+
+    def _polish(self, answer: Answer, task: Task) -> bool:
+        """Where rounding has spoilt a point, fix its integers and solve for the rest."""
+        problem, before = self.problem, self.incumbent.objective
+        if answer.point is None or not problem.has_integers or problem.integer.all():
+            return False
+        if within(task.gap, before, answer.bound) or not np.isfinite(answer.point).all():
+            return False
+        self.engine.note("integers fixed")
+        self._attempt(problem.fixed(problem.integer, problem.snapped(answer.point)), task.aside(strict=True, gap=1e-8))
+        return self.incumbent.objective != before
+
+    def _branched(self, root: Answer, task: Task) -> Answer:
+        """Branch and bound on the integers that the solver lets leak through its tolerance."""
+        self.engine.note("branching on leaks")
+        waiting, closed = [(root.bound, 0, self.problem, root.point)], inf
+        for count in range(_MOST_BRANCHES):
+            if not waiting or within(task.gap, self.incumbent.objective, waiting[0][0]) or task.ended:
+                break
+            bound, _, problem, point = heapq.heappop(waiting)
+            children = [] if point is None else _children(problem, point)
+            if not children:
+                closed = min(closed, bound)
+            for k, child in enumerate(children):
+                answer = self._attempt(child, task.aside(strict=True))
+                self._polish(answer, task)
+                if answer.status != Status.INFEASIBLE:
+                    heapq.heappush(waiting, (max(bound, answer.bound), -2 * count - k - 1, child, answer.point))
+        bound = min(closed, waiting[0][0] if waiting else inf)
+        if self.incumbent.point is None and bound == inf:
+            return Answer(Status.INFEASIBLE, bound=inf)
+        if self._refuted(bound, task):
+            bound = -inf
+        if within(task.gap, self.incumbent.objective, bound):
+            return Answer(Status.OPTIMAL, bound=bound)
+        message = "The solver's answers did not pass the check, even with tighter tolerances and branching."
+        return Answer(task.ended or Status.NUMERICAL_ERROR, bound=bound, message=message)
+
+
+def _children(problem: Problem, point: np.ndarray) -> list[Problem]:
+    """The two halves of the problem, split on the integer whose rounding moves a row the most."""
+    free = problem.integer & (problem.lower < problem.upper)
+    if not free.any():
+        return []
+    entries, reach = problem.matrix.tocoo(), np.ones(problem.n_columns)
+    broken = np.isin(entries.row, problem.broken_rows(problem.snapped(point)))
+    np.maximum.at(reach, entries.col, abs(entries.data) * np.where(broken, 1, 1e-3))
+    column = np.argmax(free * reach * (abs(point - np.round(point)) + 1e-15))
+    split = min(max(np.floor(point[column]), problem.lower[column]), problem.upper[column] - 1)
+    upper, lower = problem.upper.copy(), problem.lower.copy()
+    upper[column], lower[column] = split, split + 1
+    return [problem.but(upper=upper), problem.but(lower=lower)]

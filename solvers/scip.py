@@ -1,0 +1,251 @@
+"""SCIP, through PySCIPOpt."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from itertools import pairwise, repeat
+from math import inf
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+import pyscipopt
+from pyscipopt import SCIP_EVENTTYPE, SCIP_PARAMSETTING, Expr, ExprCons
+from pyscipopt.scip import Term
+
+from optrank.errors import OptionError
+from optrank.model import Products, Status
+
+from .backend import MODEL_CLASSES, Answer, Backend, Task
+from .changes import Changes
+
+_STATUS = {
+    **dict.fromkeys(("optimal", "gaplimit"), Status.OPTIMAL),
+    **dict.fromkeys(("nodelimit", "totalnodelimit", "stallnodelimit"), Status.NODE_LIMIT),
+    **dict.fromkeys(("sollimit", "bestsollimit", "restartlimit", "primallimit", "duallimit"), Status.FEASIBLE),
+    "infeasible": Status.INFEASIBLE,
+    "unbounded": Status.UNBOUNDED,
+    "inforunbd": Status.INFEASIBLE_OR_UNBOUNDED,
+    "timelimit": Status.TIME_LIMIT,
+    "memlimit": Status.MEMORY_LIMIT,
+    "userinterrupt": Status.INTERRUPTED,
+}
+_INFINITE = 1e20
+_IPOPT_OPTIONS = Path(__file__).with_name("scip_ipopt.opt")
+
+
+class Scip(Backend):
+    name = "scip"
+    classes = frozenset(MODEL_CLASSES)
+    indicators = True
+
+    @classmethod
+    def version(cls) -> str:
+        scip = pyscipopt.Model(defaultPlugins=False)
+        return f"{scip.getMajorVersion()}.{scip.getMinorVersion()}.{scip.getTechVersion()}"
+
+    def __init__(self, column_names: Sequence[str] = (), row_names: Sequence[str] = ()) -> None:
+        self.column_names, self.row_names = column_names, row_names  # only a file needs them
+
+    def load(self, maximize: bool = False) -> None:
+        p = self.problem
+        self.scip = scip = pyscipopt.Model()
+        scip.hideOutput()
+        self.listener = _Listener()
+        scip.includeEventhdlr(self.listener, "optrank", "reports progress")
+        self.columns: list[Any] = []
+        self.rows: list[Any] = []
+        self._add_columns(0)
+        self._add_rows(0)
+        scip.addObjoffset(p.offset)
+        if maximize:
+            scip.setMaximize()
+        self.epigraph = None
+        if p.quadratic:
+            self.epigraph = scip.addVar("quadobjvar", lb=None, obj=1)
+            excess = self._quadratic(p.quadratic) - self.epigraph
+            scip.addCons(excess >= 0 if maximize else excess <= 0, "quadobj")
+
+    def _add_columns(self, first: int) -> None:
+        p, add = self.problem, self.scip.addVar
+        kinds = np.where(p.integer[first:], "I", "C").tolist()
+        numbers = (np.clip(array[first:], -_INFINITE, _INFINITE).tolist() for array in (p.lower, p.upper, p.cost))
+        self.columns += map(add, self.column_names or repeat(""), kinds, *numbers)
+
+    def _quadratic(self, products: Products) -> Expr:
+        x, terms = self.columns, (field.tolist() for field in products[1:])
+        return Expr({Term(x[i], x[j]): value for i, j, value in zip(*terms, strict=True)})
+
+    def _add_rows(self, first: int) -> None:
+        p, x, add_row, add_entry = self.problem, self.columns, self.scip.addCons, self.scip.addCoefLinear
+        matrix = p.matrix[first:] if first else p.matrix
+        special = {*p.products.row.tolist(), *p.indicators.row.tolist()}
+        lower, upper = (np.clip(side[first:], -_INFINITE, _INFINITE).tolist() for side in (p.row_lower, p.row_upper))
+        for row, (low, high, (begin, end)) in enumerate(
+            zip(lower, upper, pairwise(matrix.indptr.tolist()), strict=True), first
+        ):
+            entries = zip(matrix.indices[begin:end].tolist(), matrix.data[begin:end].tolist(), strict=True)
+            name = self.row_names[row] if self.row_names else ""
+            if row in special:
+                self.rows.append(None)
+                self._add_special(row, Expr({Term(x[column]): value for column, value in entries}), low, high, name)
+                continue
+            self.rows.append(added := add_row(ExprCons(Expr(), low, high), name))
+            for column, value in entries:
+                add_entry(added, x[column], value)
+
+    def _add_special(self, row: int, body: Expr, lower: float, upper: float, name: str) -> None:
+        products, indicators = self.problem.products, self.problem.indicators
+        if terms := products.of_row(row):
+            self.scip.addCons(ExprCons(body + self._quadratic(terms), lower, upper), name)
+            return
+        k = np.searchsorted(indicators.row, row)
+        switch, active = self.columns[indicators.column[k]], bool(indicators.active[k])
+        if switch.vtype() != "BINARY":
+            self.scip.chgVarType(switch, "B")
+        for sign, side in ((1, upper), (-1, -lower)):
+            if side < _INFINITE:
+                self.scip.addConsIndicator(sign * body <= side, switch, activeone=active, name=name)
+                name += name and "_lower"
+
+    def update(self, changes: Changes) -> bool:
+        scip, p, old = self.scip, self.problem, changes.old
+        if p.products or p.indicators or len(changes.kinds):
+            return False
+        scip.freeTransform()
+        self._add_columns(old.n_columns)
+        entries = changes.new_columns.tocoo()
+        for row, column, value in zip(entries.row, entries.col, entries.data, strict=True):
+            scip.addCoefLinear(self.rows[row], self.columns[old.n_columns + column], value)
+        self._add_rows(old.n_rows)
+        for targets, where, change_lower, change_upper, lower, upper in (
+            (self.columns, changes.bounds, scip.chgVarLb, scip.chgVarUb, p.lower, p.upper),
+            (self.rows, changes.sides, scip.chgLhs, scip.chgRhs, p.row_lower, p.row_upper),
+        ):
+            for k in where:
+                change_lower(targets[k], None)  # so that the sides never cross
+                change_upper(targets[k], min(upper[k], _INFINITE))
+                change_lower(targets[k], max(lower[k], -_INFINITE))
+        if len(changes.costs):
+            objective = Expr({Term(self.columns[k]): p.cost[k] for k in np.flatnonzero(p.cost)})
+            scip.setObjective(objective if self.epigraph is None else objective + self.epigraph)
+        scip.addObjoffset(p.offset - scip.getObjoffset())
+        return True
+
+    def solve(self, task: Task) -> Answer:
+        scip, p = self.scip, self.problem
+        scip.freeTransform()
+        duals = task.duals and p.model_class == "LP"
+        self._configure(task, duals)
+        if task.start is not None:
+            start = scip.createSol()
+            for column, value in zip(self.columns, task.start.tolist(), strict=True):
+                scip.setSolVal(start, column, value)
+            if self.epigraph is not None:
+                scip.setSolVal(start, self.epigraph, p.quadratic.at(task.start).sum())
+            self._set_slacks(start, task.start)
+            scip.addSol(start)
+        self.listener.backend, self.listener.task = self, task
+        try:
+            with self._logging(task):
+                scip.optimizeNogil()
+        except Exception as error:  # PySCIPOpt has no class of its own for them
+            self.load()
+            return Answer(Status.NUMERICAL_ERROR, message=str(error))
+        finally:
+            self.listener.backend = None
+
+        ended = scip.getStatus()
+        answer = Answer(_STATUS.get(ended, Status.ERROR), bound=self.bound(), message=ended)
+        answer.start_used = task.start is not None
+        if scip.getStage() >= pyscipopt.SCIP_STAGE.SOLVING:
+            answer.nodes, answer.iterations = scip.getNTotalNodes(), scip.getNLPIterations()
+        if scip.getNSols():
+            answer.point = self.best_point()
+        if duals and ended == "optimal":
+            answer.duals = np.array([scip.getDualSolVal(row) for row in self.rows], float)
+        return answer
+
+    def _set_slacks(self, start: Any, point: np.ndarray) -> None:
+        """Give the variables that SCIP adds for indicators the values that make a start whole."""
+        for indicator in self.scip.getConss(False) if self.problem.indicators else ():
+            if indicator.getConshdlrName() == "indicator":
+                row = self.scip.getLinearConsIndicator(indicator)
+                terms = zip(self.scip.getConsVars(row), self.scip.getConsVals(row), strict=True)
+                excess = sum(value * self.scip.getSolVal(start, x) for x, value in terms) - self.scip.getRhs(row)
+                self.scip.setSolVal(start, self.scip.getSlackVarIndicator(indicator), max(excess, 0))
+
+    def _configure(self, task: Task, duals: bool) -> None:
+        scip = self.scip
+        scip.resetParams()
+        gap = task.gap if self.problem.model_class != "LP" else 0.0
+        options = {"misc/catchctrlc": False, "limits/gap": 0.9 * gap, "limits/absgap": 0.9 * gap}
+        options |= {"randomization/randomseedshift": task.seed, "limits/totalnodes": task.node_limit or -1}
+        options |= {"limits/time": min(task.remaining, _INFINITE), "nlpi/ipopt/optfile": str(_IPOPT_OPTIONS)}
+        if task.strict:
+            options |= {"numerics/feastol": 1e-8, "numerics/dualfeastol": 1e-8}
+        if duals:
+            scip.setPresolve(SCIP_PARAMSETTING.OFF)
+            scip.setHeuristics(SCIP_PARAMSETTING.OFF)
+            scip.disablePropagation()
+            options |= {"misc/transorigsols": False}  # a point known from before could end the solve with no LP
+        for name, value in (options | dict(task.options)).items():
+            try:
+                scip.setParam(name, value)
+            except (KeyError, ValueError, TypeError):
+                raise OptionError(f"SCIP has no parameter {name!r} that takes the value {value!r}.") from None
+
+    @contextmanager
+    def _logging(self, task: Task) -> Iterator[None]:
+        """SCIP logs only to the console or to a file, which the listener follows."""
+        if task.log is None:
+            yield
+            return
+        with TemporaryDirectory() as folder, Path(folder, "log").open("w+", errors="replace") as file:
+            self.scip.setLogfile(file.name)
+            self.listener.log = file
+            try:
+                yield
+            finally:
+                self.scip.setLogfile(None)
+                self.listener.log = None
+                task.log(file.read())
+
+    def bound(self) -> float:
+        bound = self.scip.getDualbound()
+        return bound if abs(bound) < _INFINITE else -inf
+
+    def best_point(self) -> np.ndarray:
+        best = self.scip.getBestSol()
+        return np.array([self.scip.getSolVal(best, column) for column in self.columns])
+
+    def interrupt(self) -> None:
+        if hasattr(self, "scip") and self.scip.getStage() in _RUNNING:
+            self.scip.interruptSolve()
+
+
+_RUNNING = (pyscipopt.SCIP_STAGE.PRESOLVING, pyscipopt.SCIP_STAGE.SOLVING)
+
+
+class _Listener(pyscipopt.Eventhdlr):
+    backend: Scip | None = None
+    task: Task
+    log: Any = None
+
+    def eventinit(self) -> None:
+        self.model.catchEvent(SCIP_EVENTTYPE.BESTSOLFOUND, self)
+        self.model.catchEvent(SCIP_EVENTTYPE.DUALBOUNDIMPROVED, self)
+
+    def eventexec(self, event: Any) -> None:
+        if self.backend is None:  # SCIP also raises its bound as it frees the tree
+            return
+        if event.getType() == SCIP_EVENTTYPE.BESTSOLFOUND:
+            self.task.report(self.backend.best_point(), -inf)
+        else:
+            self.task.report(None, self.backend.bound())
+        if self.log and self.task.log and (text := self.log.read()):
+            self.task.log(text)
+        if self.task.stop.is_set():
+            self.backend.interrupt()
