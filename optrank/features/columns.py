@@ -90,14 +90,19 @@ class Columns:
         weights = np.ones(len(table)) if weights is None else weights
         if not weights.all():
             table, weights = table[weights > 0], weights[weights > 0]
-        names = [_name(label) for label in getattr(table, "columns", range(table.shape[1]))]
-        chosen = _positions(categorical, names)
+        names = cls.names_of(table)
+        chosen = positions(categorical, names)
         if isinstance(table, pd.DataFrame):
             chosen |= {j for j, (_, column) in enumerate(table.items()) if j not in chosen and _is_text(column)}
         categories = [_categories(_column(table, j)) if j in chosen else None for j in range(len(names))]
         columns = cls(names, categories, [], [], [])
         columns.fill, columns.center, columns.spread = _scaling(columns._raw_numbers(table), weights, scale)
         return columns
+
+    @staticmethod
+    def names_of(table: Table) -> list[Name]:
+        """A DataFrame's labels, or an array's positions."""
+        return [_name(label) for label in getattr(table, "columns", range(table.shape[1]))]
 
     @property
     def numeric(self) -> list[Name]:
@@ -143,12 +148,12 @@ class Columns:
         return table
 
     def _raw_numbers(self, table: Table) -> NDArray[np.float64]:
-        positions = [j for j, known in enumerate(self.categories) if known is None]
+        numeric = [j for j, known in enumerate(self.categories) if known is None]
         if isinstance(table, np.ndarray):
-            numbers = table.take(positions, axis=1).astype(float, copy=False)
+            numbers = table.take(numeric, axis=1).astype(float, copy=False)
         else:
-            numbers = np.empty((len(table), len(positions)))
-            for out, j in zip(numbers.T, positions, strict=True):
+            numbers = np.empty((len(table), len(numeric)))
+            for out, j in zip(numbers.T, numeric, strict=True):
                 out[:] = _floats(table.iloc[:, j])
         if np.isinf(numbers).any():
             raise DataError(f"Column {self.numeric[np.isinf(numbers).any(0).argmax()]!r} contains infinity.")
@@ -186,7 +191,8 @@ def _column(table: Table, position: int) -> pd.Series:
     return pd.Series(table[:, position]) if isinstance(table, np.ndarray) else table.iloc[:, position]
 
 
-def _positions(categorical: str | Iterable[Name] | None, names: list[Name]) -> set[int]:
+def positions(categorical: str | Iterable[Name] | None, names: list[Name]) -> set[int]:
+    """The places of the columns given by name, position or mask."""
     if categorical is None or (isinstance(categorical, str) and categorical == "auto"):
         return set()
     given = (

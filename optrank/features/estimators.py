@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
@@ -30,14 +29,21 @@ class TableInputMixin:
         self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None
     ) -> tuple[Table, NDArray[np.float64], NDArray[np.float64]]:
         """The table, signs and weights. Sets `classes_`, `n_features_in_` and `feature_names_in_`."""
-        table = _validated(self, as_table(X), reset=True)
+        table = self._checked_table(X, reset=True)
         self.classes_, sign, weights = check_rows(len(table), labels(y), sample_weight)
         return table, sign, weights
 
     def _new_table(self, X: Any) -> Table:
         """A table to score, once the estimator is known to be fitted on the same columns."""
         check_is_fitted(self)
-        return _validated(self, as_table(X), reset=False)
+        return self._checked_table(X, reset=False)
+
+    def _checked_table(self, X: Any, reset: bool) -> Table:
+        table = as_table(X)
+        try:
+            return validate_data(self, table, reset=reset, skip_check_array=True)
+        except (TypeError, ValueError) as error:
+            raise DataError(str(error)) from None
 
 
 def labels(y: ArrayLike | None) -> NDArray:
@@ -50,10 +56,3 @@ def labels(y: ArrayLike | None) -> NDArray:
     if vector.dtype.kind == "f" and (np.isinf(vector).any() or (vector % 1 > 0).any()):
         raise DataError("Unknown label type: y is continuous, but must hold two classes.")
     return vector
-
-
-def _validated(estimator: BaseEstimator, table: Table, reset: bool) -> Table:
-    try:
-        return validate_data(estimator, table, reset=reset, skip_check_array=True)
-    except (TypeError, ValueError) as error:
-        raise DataError(str(error)) from None

@@ -1,0 +1,322 @@
+"""The scikit-learn estimator."""
+
+import warnings
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import fields, replace
+from functools import partial
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+from sklearn.utils import check_random_state
+
+from optrank.categories import binning, strategies
+from optrank.categories.fitted import ONE_CLASS, ClusteredClassifier
+from optrank.categories.fitting import Fitting
+from optrank.categories.stream import Rows
+from optrank.errors import OptionError, OptrankWarning, UnsupportedError, unknown
+from optrank.features import Category, Columns, Name, Table, as_table, check_weights, encode_labels
+from optrank.features.columns import positions
+from optrank.features.estimators import labels
+from optrank.formulations.base import Formulation
+from optrank.formulations.categories import Clustering, Rules
+from optrank.formulations.categories.instance import Instance
+from optrank.formulations.categories.solutions import Classifier, Clusters
+from optrank.solvers import Run, check_solver
+
+
+class CLSVM(ClusteredClassifier):
+    """A linear SVM that puts each column's categories into a few clusters, with one weight a cluster.
+
+    Parameters
+    ----------
+    n_clusters : int or dict, default 2
+        The most clusters in a column: one number, or ``{column: number}`` with 2 for the others.
+    C : float, default 1
+        The cost of each unit of hinge loss, against half the squared weights.
+    strategy : str or callable, default "search"
+        "search" (local search with a proven gap), "exact" (search, then a tight MIQP), the slides' "svm_c", "cl_rr",
+        "clm_rr" and "clm", "cl" (the MINLP as written), or the baseline "svm", which clusters nothing. A callable
+        is called like `optrank.formulations.cl`, with the scaled table, and returns a formulation.
+    categorical : "auto" or list, default "auto"
+        Columns of text and pandas categoricals are always categorical. Name others here, such as integer codes.
+    class_weight : dict or "balanced", optional
+    solver : str, default "auto"
+        The solver of the strategy's main model. With "auto", an SVM or the relaxation of CL goes to a built-in
+        interior-point method, which is much faster on them than a general solver.
+    subsolver : str, default "auto"
+        The same for the auxiliary QPs: the last refit, and the relaxation in "exact".
+    time_limit : float or None, default 300
+        Seconds for the whole fit. A fit that runs out returns its best model so far.
+    gap : float, default 1e-4
+        The relative gap at which a clustering counts as optimal.
+    scale : {"standard", "minmax", None}, default "standard"
+        How numeric columns are scaled.
+    random_state : int or RandomState, optional
+        The seed of the search, the rounding and the solver. None means 0.
+    n_draws : int, default 10
+        The roundings of which "cl_rr" and "clm_rr" keep the best.
+    start : dict, optional
+        A clustering to begin from, such as another model's `clusters_`. The answer is no worse than it.
+    warm_start : bool, default False
+        Begin from this estimator's last fit.
+    must_link, cannot_link, assign, min_rows, ordered, max_columns : optional
+        Domain knowledge; see `optrank.formulations.Rules`. Every strategy but "svm" obeys it.
+    discretize : list or dict, optional
+        Numeric columns to cut into intervals, as many as `n_clusters` allows, or ``{column: intervals}``.
+    max_bins : int, default 100
+        The cuts are chosen among this many quantiles.
+    threads : int, default 1
+    solver_options : dict, optional
+        Passed on to `solver`.
+
+    Attributes
+    ----------
+    clusters_ : dict
+        ``{column: [the categories of each cluster]}``, from the lowest weight up. None is the missing value.
+    cluster_weights_ : dict
+        ``{column: [the weight of each cluster]}``.
+    cut_points_ : dict
+        ``{column: [cuts]}`` for the discretized columns. A value on a cut belongs to the interval below.
+    coef_, intercept_
+        The weights of the scaled numeric columns `columns_.numeric`, and the constant.
+    complexity_ : float
+        The number of non-zero cluster weights over the number of categories.
+    one_class_ : bool
+        Whether every training row gets the same class.
+    result_ : Outcome
+        Status, objective, bound, gap and solver calls, for the problem "CL" or "SVM".
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from optrank import CLSVM
+    >>> X = pd.DataFrame({"job": ["cook", "nurse", "pilot", "vet"] * 5})
+    >>> CLSVM().fit(X, [0, 1, 0, 1] * 5).clusters_
+    {'job': [['cook', 'pilot'], ['nurse', 'vet']]}
+    """
+
+    def __init__(
+        self,
+        n_clusters: int | Mapping[Name, int] = 2,
+        C: float = 1.0,
+        strategy: str | Callable[..., Formulation] = "search",
+        categorical: str | Iterable[Name] | None = "auto",
+        class_weight: str | Mapping[Any, float] | None = None,
+        solver: str = "auto",
+        subsolver: str = "auto",
+        time_limit: float | None = 300,
+        gap: float = 1e-4,
+        scale: str | None = "standard",
+        random_state: Any = None,
+        *,
+        n_draws: int = 10,
+        start: Clusters | None = None,
+        warm_start: bool = False,
+        must_link: Mapping[Name, Sequence[Sequence[Category]]] | None = None,
+        cannot_link: Mapping[Name, Sequence[Sequence[Category]]] | None = None,
+        assign: Mapping[Name, Mapping[Category, int]] | None = None,
+        min_rows: float | Mapping[Name, float] = 0,
+        ordered: Collection[Name] | Mapping[Name, Sequence[Category] | None] | None = None,
+        max_columns: int | None = None,
+        discretize: Iterable[Name] | Mapping[Name, int] | None = None,
+        max_bins: int = 100,
+        threads: int = 1,
+        solver_options: Mapping[str, Any] | None = None,
+    ) -> None:
+        self.n_clusters, self.C, self.strategy, self.categorical = n_clusters, C, strategy, categorical
+        self.class_weight, self.solver, self.subsolver, self.time_limit = class_weight, solver, subsolver, time_limit
+        self.gap, self.scale, self.random_state, self.n_draws = gap, scale, random_state, n_draws
+        self.start, self.warm_start, self.must_link, self.cannot_link = start, warm_start, must_link, cannot_link
+        self.assign, self.min_rows, self.ordered, self.max_columns = assign, min_rows, ordered, max_columns
+        self.discretize, self.max_bins, self.threads, self.solver_options = (
+            discretize,
+            max_bins,
+            threads,
+            solver_options,
+        )
+
+    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None, *, run: Run | None = None) -> Self:
+        """Find the clusters and their weights.
+
+        Parameters
+        ----------
+        X : DataFrame or array
+        y : array of two labels
+        sample_weight : array, optional
+            A row of weight 2 counts as two rows, and one of weight 0 as none.
+        run : Run, optional
+            Replaces `solver`, `time_limit`, `threads`, `random_state`, `solver_options` and, if it has one, `gap`.
+            Use it for a progress callback or a log.
+        """
+        run, start = run or self._run(), self._start(X, self.warm_start)
+        self._fit(*self._training_table(X, y, sample_weight), run, start)
+        vars(self).pop("_rows", None)
+        return self
+
+    def partial_fit(
+        self,
+        X: Any,
+        y: ArrayLike,
+        classes: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+        *,
+        run: Run | None = None,
+    ) -> Self:
+        """Add a chunk of rows and fit again, starting from the last clusters. `time_limit` is for each call.
+
+        The estimator keeps the rows of earlier chunks. Past 100,000 it keeps a weighted sample that favours those
+        near or beyond the margin, and `result_` is then about that sample. Chunks may bring new categories.
+
+        Parameters
+        ----------
+        classes : array of two labels, optional
+            Needed only if the first chunk lacks a class. There is no model until both have been seen.
+        """
+        run, fitted = run or self._run(), hasattr(self, "result_")
+        rows: Rows | None = getattr(self, "_rows", None)
+        table = self._new_table(X) if fitted else self._checked_table(X, reset=rows is None)
+        if fitted and rows is None:
+            message = (
+                "The rows of the earlier fit are not kept: partial_fit starts from its clusters, on new rows only."
+            )
+            warnings.warn(message, OptrankWarning, stacklevel=2)
+        classes, sign = encode_labels(labels(y), self.classes_ if fitted or rows else classes)
+        chunk = Rows.of(table, sign, check_weights(sample_weight, len(table)))
+        rows = rows.extended(chunk) if rows else chunk
+        self.classes_ = classes
+        if np.ptp(rows.sign) > 0:
+            self._fit(rows.table, rows.sign, rows.weights, run, self._start(table, True), complete=False)
+            rows = rows.thinned(self._scores, np.random.default_rng(run.seed))
+        self._rows = rows
+        return self
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "result_")
+
+    def _run(self) -> Run:
+        seed = self.random_state or 0
+        seed = int(seed if isinstance(seed, Integral) else check_random_state(seed).randint(2**31)) % 2**31
+        return Run(
+            self.solver,
+            time_limit=self.time_limit,
+            gap=self.gap,
+            threads=self.threads,
+            seed=seed,
+            options=self.solver_options,
+        )
+
+    def _start(self, X: Any, warm: bool) -> Clusters | None:
+        """The last fit if it is wanted and was on the same columns, or else the user's start."""
+        if warm and hasattr(self, "result_") and Columns.names_of(as_table(X)) == self.columns_.names:
+            return Clustering(self.clusters_, self.cluster_weights_, self.coef_, self.intercept_)
+        return self.start
+
+    def _fit(
+        self, table: Table, sign: NDArray, weights: NDArray, run: Run, start: Clusters | None, complete: bool = True
+    ) -> None:
+        """Fit on checked input. Unless the table is `complete`, rules may name categories that it lacks."""
+        rules = Rules(**{field.name: getattr(self, field.name) for field in fields(Rules)})
+        self._check_parameters(rules)
+        names = Columns.names_of(table)
+        cuts = self._candidate_cuts(table, weights)
+        n_clusters, categorical = self.n_clusters, self.categorical
+        if cuts:
+            table = binning.binned(pd.DataFrame(table), cuts, named=False)
+            rules = replace(rules, ordered=rules.orders() | {names[j]: None for j in cuts})
+            if isinstance(self.discretize, Mapping):
+                known = Columns.learn(table, categorical, None).categorical
+                n_clusters = dict(n_clusters if isinstance(n_clusters, Mapping) else dict.fromkeys(known, n_clusters))
+                n_clusters |= self.discretize
+        class_weight = self._class_weights(sign, weights)
+        settings = {"categorical": categorical, "n_clusters": n_clusters, "sample_weight": weights, "rules": rules}
+        data = Instance.from_table(
+            table, sign, self.C, class_weight=class_weight, scale=self.scale, complete=complete, **settings
+        )
+
+        fitting = Fitting(data, run, self.subsolver, self.gap if run.gap is None else run.gap, self.n_draws)
+        if callable(self.strategy):
+            build = partial(self._own_formulation, table, sign, data.columns, class_weight, settings)
+            fitting.perform(partial(strategies.own, build=build), self._first(data, start))
+        elif self.strategy == "svm" or not (len(data.sizes) or data.ruled):
+            fitting.perform(strategies.svm, None, refit=False)
+        else:
+            fitting.perform(strategies.STRATEGIES[self.strategy], self._first(data, start))
+        assert fitting.best is not None
+        self._keep(data, fitting.best, {names[j]: points for j, points in cuts.items()})
+        self.result_ = fitting.outcome("SVM" if self.strategy == "svm" else "CL")
+        if self.one_class_:
+            warnings.warn(ONE_CLASS, OptrankWarning, stacklevel=3)
+
+    def _first(self, data: Instance, start: Clusters | None) -> Classifier | None:
+        if start is not None and start is not self.start and isinstance(start, Clustering):
+            start = start.about(data.columns.categorical)
+        return None if start is None else data.classifier(start)
+
+    def _check_parameters(self, rules: Rules) -> None:
+        if not callable(self.strategy) and self.strategy not in list(strategies.STRATEGIES):
+            raise OptionError(unknown("strategy", self.strategy, strategies.STRATEGIES))
+        for name, least in (("n_draws", 1), ("max_bins", 2)):
+            if not (isinstance(value := getattr(self, name), Integral) and int(value) >= least):
+                raise OptionError(f"{name} must be a whole number from {least}, not {value!r}.")
+        if self.strategy == "svm" and (given := rules.given() + ["discretize"] * (self.discretize is not None)):
+            raise UnsupportedError(f"The strategy 'svm' clusters nothing, so it cannot honour {', '.join(given)}.")
+        check_solver(self.subsolver)
+
+    def _candidate_cuts(self, table: Table, weights: NDArray) -> dict[int, NDArray]:
+        if self.discretize is None:
+            return {}
+        columns, cuts = Columns.learn(table, self.categorical, None), {}
+        for j in sorted(positions(self.discretize, columns.names)):
+            if columns.categories[j] is not None:
+                raise OptionError(f"Column {columns.names[j]!r} is categorical: use `ordered` to cut it into runs.")
+            values = pd.DataFrame(table).iloc[:, j].to_numpy(float, na_value=np.nan)
+            cuts[j] = binning.candidate_cuts(values, weights, self.max_bins)
+        return cuts
+
+    def _class_weights(self, sign: NDArray, weights: NDArray) -> NDArray:
+        if isinstance(self.class_weight, str) and self.class_weight == "balanced":
+            return weights.sum() / (2 * np.bincount(sign > 0, weights))
+        given, classes = self.class_weight or {}, self.classes_.tolist()
+        if not isinstance(given, Mapping):
+            raise OptionError(f"class_weight must be None, 'balanced' or a dict, not {given!r}.")
+        for label, weight in given.items():
+            if label not in classes:
+                raise OptionError(unknown("class", label, classes))
+            if not 0 < weight < np.inf:
+                raise OptionError(f"The weight of class {label!r} must be a positive number, not {weight!r}.")
+        return np.array([given.get(label, 1.0) for label in classes], float)
+
+    def _own_formulation(
+        self, table: Table, sign: NDArray, columns: Columns, class_weight: NDArray, settings: dict[str, Any]
+    ) -> Formulation:
+        """Call the user's strategy as `cl` would be called, with weights and rules only if there are any."""
+        frame = pd.DataFrame(table, copy=True)
+        for name, values in zip(columns.numeric, columns.numbers(table).T, strict=True):
+            frame.isetitem(columns.names.index(name), values)
+        weights = settings["sample_weight"] * class_weight[(sign > 0).astype(int)]
+        keywords = {"C": self.C, "categorical": list(columns.categorical), "n_clusters": settings["n_clusters"]}
+        keywords |= {"sample_weight": weights} if (weights != 1).any() else {}
+        keywords |= {"rules": settings["rules"]} if settings["rules"].given() else {}
+        formulation = self.strategy(frame, sign, **keywords)  # type: ignore[operator]
+        if not isinstance(formulation, Formulation):
+            raise OptionError(f"A strategy must return a formulation, not this {type(formulation).__name__}.")
+        return formulation
+
+    def _keep(self, data: Instance, classifier: Classifier, candidates: dict[Name, NDArray]) -> None:
+        """Set the fitted attributes."""
+        clustering, columns = data.clusters(classifier), data.columns
+        categories, self.cut_points_ = list(columns.categories), {}
+        self.complexity_ = np.count_nonzero(classifier.omega_bar) / max(sum(map(len, columns.categorical.values())), 1)
+        for name, points in candidates.items():
+            clustering[name], self.cut_points_[name] = binning.as_intervals(clustering[name], points)
+            categories[columns.names.index(name)] = [word for group in clustering[name] for word in group]
+        self.columns_, self.clusters_, self.cluster_weights_ = (
+            replace(columns, categories=categories),
+            clustering,
+            clustering.weights,
+        )
+        self.coef_, self.intercept_ = classifier.w, float(classifier.intercept)
+        self.one_class_ = bool(np.ptp(1 * (data.scores(classifier) > 0)) == 0)
