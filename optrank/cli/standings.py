@@ -1,0 +1,101 @@
+"""A study's results on a terminal of 80 columns."""
+
+import textwrap
+from typing import Any
+
+import click
+import numpy as np
+import pandas as pd
+
+from optrank.cli.output import print_table
+from optrank.study import Report, tables
+from optrank.study.checks import peers
+
+MOST_RUNS = 200
+MOST_REASONS = 12
+FORMATS = {"gap": ".1g", "build": ".2f", "total": ".2f", "solve": ".2f"}
+SHORT = {"vectors": "vecs", "accuracy": "acc", "complexity": "cplx"}
+
+
+def print_runs(report: Report) -> bool:
+    """Print a table for each problem on each instance, unless there are too many runs. Returns whether it did."""
+    runs = report.runs
+    if len(runs) > MOST_RUNS:
+        return False
+    metrics = runs.attrs["metrics"]
+    for (instance, problem, parameters), part in runs.groupby(["instance", "problem", "parameters"], sort=False):
+        _heading(" · ".join(filter(None, [instance, problem, parameters])))
+        rows = pd.DataFrame([_row(run, metrics) for run in part.to_dict("records")]).replace("", np.nan)
+        same = [name for name in ("setting", "seed") if part[name].nunique() == 1]
+        rows = rows.drop(columns=same + ["formulation"] * part["formulation"].eq("model").all())
+        print_table(rows.dropna(axis=1, how="all").to_dict("records"), FORMATS | _metric_formats(part, metrics))
+        _paragraph(_agreement(part))
+    _reasons(runs)
+    return True
+
+
+def _row(run: dict[str, Any], metrics: list[str]) -> dict[str, Any]:
+    return {
+        **{name: run[name] for name in ("formulation", "solver", "setting", "seed")},
+        "status": "flagged" if run["flagged"] else run["status"],
+        "objective": run["objective"],
+        "gap": _gap(run["gap"]),
+        "build": run["build_seconds"] + run["load_seconds"],
+        "solve": run["seconds"] - np.nan_to_num(run["build_seconds"] + run["load_seconds"])
+        if run["status"] != "refused"
+        else np.nan,
+        **{SHORT.get(name, name): run[name] for name in metrics},
+    }
+
+
+def _gap(gap: float) -> float:
+    return 0.0 if gap < 1e-9 else gap if np.isfinite(gap) else np.nan
+
+
+def _metric_formats(runs: pd.DataFrame, metrics: list[str]) -> dict[str, str]:
+    fractional = [name for name in metrics if runs[name].dtype.kind == "f" and (runs[name].dropna() % 1).any()]
+    return {SHORT.get(name, name): ".3f" for name in metrics if name in (*fractional, "auc", "accuracy")}
+
+
+def _agreement(runs: pd.DataFrame) -> str:
+    if runs["flagged"].any():
+        return "These runs contradict each other: see the flags below."
+    optima = runs[runs["status"] == "optimal"]
+    if len(optima) < 2 or peers(optima).nunique() > 1:
+        return ""
+    spread = np.ptp(optima["objective"]) / max(1, optima["objective"].abs().max())
+    return f"The {len(optima)} optimal objectives agree to {max(spread, 1e-15):.0e}."
+
+
+def print_standings(report: Report) -> None:
+    """Print each ranking, and its answer."""
+    for ranking in report.rankings:
+        _heading(ranking.heading)
+        table = tables.standings(ranking)
+        shown = ["contender", "solved", "flagged", "mean time (s)", "ratio", "interval"]
+        rows = [dict(zip(table.header, (cell.text for cell in row), strict=True)) for row in table.rows]
+        print_table({name: row[name] for name in shown if name in row} for row in rows)
+        _paragraph(ranking.answer)
+    click.echo()
+    _paragraph(report.method)
+    if len(report.runs) > MOST_RUNS:
+        _reasons(report.runs)
+
+
+def _reasons(runs: pd.DataFrame) -> None:
+    found = tables.troubles(runs).rows
+    if found:
+        click.echo()
+    for status, formulation, solver, *_, reason in found[:MOST_REASONS]:
+        _paragraph(f"{status.text}: {formulation.text} on {solver.text}. {reason.text}", indent="  ")
+    if len(found) > MOST_REASONS:
+        click.echo(f"The report has {len(found) - MOST_REASONS} more.")
+
+
+def _heading(text: str) -> None:
+    click.secho(f"\n{text}", bold=True, fg="cyan")
+
+
+def _paragraph(text: str, indent: str = "") -> None:
+    if text:
+        click.echo(textwrap.fill(text, 80, subsequent_indent=indent))

@@ -1,0 +1,160 @@
+"""What a study takes as an instance, and the form in which it travels to a worker."""
+
+import glob
+import inspect
+import os
+import re
+import runpy
+import sys
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from optrank.errors import DataError, OptionError, OptrankError, unknown
+from optrank.model import Model
+from optrank.study.datasets import Dataset
+
+MODEL_FILE = re.compile(r"\.(mps|lp)(\.gz)?$", re.IGNORECASE)
+REFERENCE = re.compile(r"(.+\.py):(\w+)")
+
+
+class File(NamedTuple):
+    """A file's content, since a worker may not share our file system."""
+
+    name: str
+    content: bytes
+
+    def opened(self, folder: Path) -> Model | Path:
+        """The model in the file, or else the path of a copy."""
+        from optrank.solvers import read
+
+        path = folder / self.name
+        path.write_bytes(self.content)
+        return read(path) if MODEL_FILE.search(self.name) else path
+
+
+def named(entries: Any, kind: str, single: Any = ()) -> dict[str, Any]:
+    """Entries given as a mapping, a list or just one, by name. Files of one name are called by their paths."""
+    if isinstance(entries, Mapping):
+        return {str(name): entry for name, entry in entries.items()}
+    alone = isinstance(entries, (str, os.PathLike, *single)) or not isinstance(entries, Iterable)
+    listed = [entries] if alone else list(entries)
+    names = [_name(entry) or f"{kind} {number}" for number, entry in enumerate(listed, 1)]
+    if len(set(names)) < len(names):
+        names = [str(entry) if isinstance(entry, str | Path) else n for n, entry in zip(names, listed, strict=True)]
+    found: dict[str, Any] = {}
+    for number, (name, entry) in enumerate(zip(names, listed, strict=True), 1):
+        if name not in found:
+            found[name] = entry
+        elif not (isinstance(entry, str | Path) and entry == found[name]):
+            found[f"{name} ({number})"] = entry
+    return found
+
+
+def _name(entry: Any) -> str:
+    if isinstance(entry, Path):
+        return MODEL_FILE.sub("", entry.name)
+    if isinstance(entry, str):
+        return match[2] if (match := REFERENCE.fullmatch(entry)) else entry
+    if isinstance(entry, int | float):
+        return str(entry)
+    entry = getattr(entry, "source", getattr(entry, "func", entry))
+    name = type(entry).__name__ if hasattr(entry, "fit") else getattr(entry, "__name__", "")
+    return _name(entry) if isinstance(entry, str) else "" if name == "<lambda>" else name
+
+
+def imported(reference: str) -> Any:
+    """What "file.py:name" names. The file runs as a module, with its own folder on the import path."""
+    match = REFERENCE.fullmatch(reference)
+    if not match:
+        raise OptionError(f"{reference!r} is not of the form file.py:function.")
+    path = Path(match[1]).resolve()
+    if not path.is_file():
+        raise DataError(f"There is no file {match[1]}.")
+    if str(path.parent) not in sys.path:
+        sys.path.append(str(path.parent))
+    try:
+        names = runpy.run_path(str(path))
+    except Exception as error:
+        raise DataError(f"{match[1]} fails to load: {type(error).__name__}: {error}") from error
+    if match[2] not in names:
+        raise OptionError(unknown(f"name in {match[1]}:", match[2], (n for n in names if not n.startswith("_"))))
+    return names[match[2]]
+
+
+def files(pattern: str | os.PathLike[str], folder: Path = Path()) -> list[Path]:
+    """A file, the MPS and LP files of a folder, or the files that match a pattern."""
+    pattern = Path(pattern).expanduser()
+    path = folder / pattern
+    if path.is_file():
+        return [path]
+    if path.is_dir():
+        found = [entry for entry in path.iterdir() if MODEL_FILE.search(entry.name) and entry.name[0] != "."]
+    else:
+        matches = (folder / name for name in glob.glob(str(pattern), root_dir=folder, recursive=True))
+        found = [match for match in matches if match.is_file()]
+    if not found:
+        raise DataError(f"{path} holds no MPS or LP file." if path.is_dir() else f"There is no file {str(path)!r}.")
+    return sorted(found)
+
+
+def gather(entries: Any) -> dict[str, Any]:
+    """Instances by name, with folders and patterns listed, functions called and Pyomo models converted."""
+    if not isinstance(entries, Mapping):
+        alone = isinstance(entries, str | os.PathLike | Dataset) or _is_pyomo(entries)
+        listed = [entries] if alone or not isinstance(entries, Iterable) else entries
+        entries = [each for entry in listed for each in _listed(entry)]
+    instances = {name: _instance(name, entry) for name, entry in named(entries, "instance").items()}
+    if not instances:
+        raise OptionError("A study needs at least one instance.")
+    return instances
+
+
+def _listed(entry: Any) -> Iterator[Any]:
+    is_path = isinstance(entry, str | os.PathLike) and not REFERENCE.fullmatch(str(entry))
+    yield from files(entry) if is_path else [entry]
+
+
+def _instance(name: str, entry: Any) -> Any:
+    if isinstance(entry, str) and REFERENCE.fullmatch(entry):
+        entry = imported(entry)
+    if inspect.isroutine(entry) or hasattr(entry, "func"):
+        # Called once, here: every run then has the same model, and a change in what the function reads is seen.
+        try:
+            entry = entry()
+        except OptrankError:
+            raise
+        except Exception as error:
+            raise DataError(f"Instance {name!r} fails to build: {type(error).__name__}: {error}") from error
+    if isinstance(entry, os.PathLike) or (
+        isinstance(entry, str) and (MODEL_FILE.search(entry) or os.path.isfile(entry))
+    ):
+        if not os.path.isfile(entry):
+            raise DataError(f"There is no file {entry}.")
+        return Path(entry).resolve()
+    if _is_pyomo(entry):
+        from optrank.solvers import from_pyomo
+
+        return from_pyomo(entry)
+    if type(entry).__module__.startswith("optrank.tables"):
+        return Dataset(entry.X, entry.y)
+    return entry
+
+
+def _is_pyomo(entry: object) -> bool:
+    return type(entry).__module__.startswith("pyomo.")
+
+
+def kind_of(instance: Any) -> str:
+    """ "model", "table" or "data"."""
+    if isinstance(instance, Path):
+        return "model" if MODEL_FILE.search(instance.name) else "data"
+    if isinstance(instance, Model) or isinstance(getattr(instance, "model", None), Model):
+        return "model"
+    pair = isinstance(instance, tuple) and len(instance) == 2 and hasattr(instance[0], "shape")
+    return "table" if pair or isinstance(instance, Dataset) else "data"
+
+
+def portable(instance: Any) -> Any:
+    """The instance, with a file's content in place of its path."""
+    return File(instance.name, instance.read_bytes()) if isinstance(instance, Path) else instance

@@ -1,0 +1,240 @@
+"""A comparison study."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing
+from dataclasses import replace
+from functools import cache, lru_cache
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from pydantic import BaseModel, ByteSize, Field
+
+import optrank
+from optrank.errors import OptionError, unknown
+from optrank.study import catalogue, cluster, host
+from optrank.study import solvers as solving
+from optrank.study.fingerprint import Fingerprints, pack
+from optrank.study.instances import gather, kind_of, named, portable
+from optrank.study.plan import Plan, list_trials
+from optrank.study.progress import live
+from optrank.study.settings import MOST_POINTS, Count, Seconds, checked, spread, under
+from optrank.study.store import FILE, only_writer, open_store
+from optrank.study.trial import NO_SOLVER, Trial
+from optrank.study.variants import Kind
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Limits(BaseModel):
+    time_limit: Seconds
+    threads: Count
+    workers: Count | None
+    memory_limit: Annotated[ByteSize, Field(ge=10**7)] | None
+    seeds: Annotated[list[Annotated[int, Field(ge=0, le=2 * 10**9)]], Field(min_length=1)]
+
+
+class Study:
+    """Instances × formulations × solvers × settings × seeds, each run in isolation and stored as it finishes.
+
+    Parameters
+    ----------
+    instances : list or dict
+        Models, Pyomo models, MPS or LP files, folders or patterns of those, tables (`Dataset`, ``(X, y)`` or the
+        result of `read_table`), functions that return any of these, or any data that your formulations take.
+    formulations : list or dict, default "model"
+        Registered names, functions from an instance to a `Model` or a formulation, procedures, estimators,
+        "file.py:function", or a `Variant` of any of these. "model" solves an instance that is a model already.
+    solvers : list or dict, optional
+        Names or backend classes. By default, every installed solver.
+    settings : dict or list of dicts, optional
+        Grids, in which each list is an axis. The keys are `name`, `options`, `start`, `gap`, `node_limit`,
+        `time_limit`, `threads`, `permute`, the parameters of formulations, and `formulations` and `solvers`,
+        which say whom the grid is for.
+    seeds : int or list of int, default 1
+        How many seeds, or which. Every seed but 0 also permutes rows and columns.
+    metrics : list or dict, optional
+        More columns: names, or functions ``metric(instance, answer)``. They are computed off the clock.
+    time_limit : float, default 60
+        Seconds for each run, building included.
+    out : str or Path, default "results"
+        The folder of results. Runs that it holds are not made again.
+    threads : int, default 1
+        For each run.
+    memory_limit : int or str, optional
+        For each run, in bytes or as "4 GB". By default, its share of the machine's memory.
+    workers : int, optional
+        How many runs go at once on this machine. By default, and at most, as many as fit on its cores.
+    scheduler : str, cluster or Client, optional
+        A Dask cluster to run on instead.
+    title : str, optional
+        The report's heading.
+
+    Examples
+    --------
+    >>> table = Study("models/*.mps", solvers=["highs", "scip"], seeds=3, time_limit=600).run()  # doctest: +SKIP
+    """
+
+    def __init__(
+        self,
+        instances: Any,
+        formulations: Any = "model",
+        solvers: Any = None,
+        settings: Any = None,
+        seeds: Any = 1,
+        metrics: Any = None,
+        time_limit: float = 60,
+        out: str | PathLike[str] = "results",
+        *,
+        threads: int = 1,
+        memory_limit: int | str | None = None,
+        workers: int | None = None,
+        scheduler: Any = None,
+        title: str = "Solver comparison",
+    ) -> None:
+        if type(seeds) is int and not 1 <= seeds <= MOST_POINTS:
+            raise OptionError(f"seeds: Their number must be from 1 to {MOST_POINTS:,}, not {seeds}.")
+        given = {"time_limit": time_limit, "threads": threads, "workers": workers, "memory_limit": memory_limit}
+        limits = checked(Limits, given | {"seeds": range(seeds) if type(seeds) is int else seeds})
+        self.time_limit, self.threads, self.seeds = limits.time_limit, limits.threads, list(dict.fromkeys(limits.seeds))
+        self.memory_limit = limits.memory_limit and int(limits.memory_limit)
+        self.out, self.scheduler, self.title = Path(out), scheduler, title
+        self.settings = spread(settings)
+        with under("solvers"):
+            self.solvers = solving.gather(solvers, installed_here=scheduler is None)
+        with under("metrics"):
+            self.metrics = catalogue.metrics(metrics)
+        with under("formulations"):
+            entries = named("model" if formulations is None else formulations, "formulation")
+            self.variants = {name: catalogue.variant(entry) for name, entry in entries.items()}
+        with under("instances"):
+            self.instances = gather(instances)
+        self._widest = max(setting.threads or self.threads for _, setting in self.settings)
+        if scheduler is None and self._widest > host.places(1):
+            raise OptionError(f"threads: A run cannot have {self._widest} threads on {host.places(1)} cores.")
+        self.workers = min(limits.workers or host.places(self._widest), host.places(self._widest))
+        self._check_names()
+
+    @classmethod
+    def from_toml(cls, path: str | PathLike[str], **changes: Any) -> "Study":
+        """Read a study from a TOML file, whose keys are the parameters above. `changes` replace the file's values."""
+        from optrank.study.specification import read
+
+        with under(str(path)):
+            return cls(**read(Path(path), changes))
+
+    def _check_names(self) -> None:
+        """Refuse a name that matches nothing, which would silently leave runs out."""
+        kinds = {name: kind_of(instance) for name, instance in self.instances.items()}
+        variants = self.variants.values()
+        parameters = sorted({name for variant in variants for name in variant.parameters})
+        for name, variant in self.variants.items():
+            if not any(variant.runs_on(*instance) for instance in kinds.items()):
+                needs = "a table" if variant.is_estimator else "a model, or a name that matches its `instances`"
+                raise OptionError(f"formulations: {name!r} applies to no instance. It needs {needs}.")
+            _check_known("formulations", "solver", variant.solvers or (), self.solvers)
+        for instance in kinds.items():
+            if not any(variant.runs_on(*instance) for variant in variants):
+                raise OptionError(f"instances: No formulation applies to {instance[0]!r}.")
+        for key, setting in self.settings:
+            _check_known(f"{key}.formulations", "formulation", setting.formulations or (), self.variants)
+            _check_known(f"{key}.solvers", "solver", setting.solvers or (), self.solvers)
+            _check_known(f"{key}.options", "solver", setting.options if setting.by_solver else (), self.solvers)
+            for name in setting.parameters:
+                if not any(variant.takes(name) for variant in variants):
+                    raise OptionError(
+                        f"{key}.{name}: {unknown('key', name, [*parameters, *type(setting).model_fields])}"
+                    )
+
+    def plan(self, *, retry: bool = False) -> Plan:
+        """A dry run: the runs in `trials`, those not yet stored in `todo`, and their `worst_case` in seconds."""
+        return self._plan(solving.probe(self._solver_parcel()), Fingerprints(), retry)
+
+    def _solver_parcel(self) -> bytes:
+        options = {
+            (name, repr(setting.options_of(name))): (key, name, setting.options_of(name))
+            for key, setting in self.settings
+            for name in setting.solvers or self.solvers
+            if setting.options_of(name)
+        }
+        fingerprint = Fingerprints()
+        fingerprint(self.solvers)
+        return pack((self.solvers, list(options.values())), fingerprint.modules)
+
+    def _plan(self, versions: Mapping[str, str], fingerprint: Fingerprints, retry: bool) -> Plan:
+        versions = {name: f"{version} {optrank.__version__}" for name, version in {NO_SOLVER: "", **versions}.items()}
+        trials, stored = list_trials(self, versions, fingerprint), {}
+        if (self.out / FILE).exists():
+            with open_store(self.out, create=True) as store:
+                stored = store.statuses()
+        again = [None, *(["error", "memory_limit"] if retry else [])]
+        return Plan(trials, [trial for trial in trials if stored.get(trial.key) in again], self.workers)
+
+    def run(
+        self, *, retry: bool = False, progress: bool = True, on_plan: Callable[[Plan], object] | None = None
+    ) -> "pd.DataFrame":
+        """Make the runs that the folder lacks.
+
+        Parameters
+        ----------
+        retry : bool, default False
+            Whether to repeat the stored runs that ended in an error or ran out of memory.
+        progress : bool, default True
+            Whether to show progress on a terminal or in a notebook.
+        on_plan : callable, optional
+            Called with the `Plan` before the first run.
+
+        Returns
+        -------
+        DataFrame
+            One row a run, as from `read_results`.
+        """
+        from optrank.study.results import checked_runs
+
+        fingerprint = Fingerprints()
+        with cluster.connect(self.scheduler, self.workers) as client:
+            parcel = self._solver_parcel()
+            versions = solving.probe(parcel) if self.scheduler is None else cluster.ask(client, solving.probe, parcel)
+            with only_writer(self.out), open_store(self.out, create=True) as store:
+                planned = self._plan(versions, fingerprint, retry)
+                store.plan(self.title, ((trial.key, trial.instance) for trial in planned.trials))
+                if on_plan:
+                    on_plan(planned)
+                tasks = self._tasks(planned.todo, fingerprint)
+                with live(planned, progress) as update, closing(cluster.rows(client, tasks, self._widest)) as batches:
+                    for rows in filter(None, batches):
+                        store.add(rows)
+                        update(rows)
+                return checked_runs(store, logs=True)
+
+    def _tasks(self, trials: list[Trial], fingerprint: Fingerprints) -> Iterator[cluster.Task]:
+        own_modules = fingerprint.modules if self.scheduler is not None else set()
+
+        def packed(kind: str, name: str, value: object) -> bytes:
+            with under(f"{kind}: {name}"):
+                return pack(value, own_modules)
+
+        @cache
+        def variant(name: str) -> bytes:
+            found = self.variants[name]
+            return packed("formulations", name, replace(found, metrics={**found.metrics, **self.metrics}))
+
+        instance = lru_cache(1)(lambda name: packed("instances", name, portable(self.instances[name])))
+        for trial in trials:
+            found = self.variants[trial.formulation]
+            known = {"problem": found.problem, "sense": "none" * (found.kind is Kind.BASELINE)}
+            parcels = [variant(trial.formulation), instance(trial.instance)]
+            yield trial.row() | known, trial.memory_limit, [packed("settings", trial.setting, trial), *parcels]
+
+    def report(self, **options: Any) -> Path:
+        """Write report.html and its exports in the study's folder, and return the page's path. See `Report`."""
+        from optrank.study.report import Report
+
+        return Report(self.out, **options).write()
+
+
+def _check_known(key: str, kind: str, names: Any, known: Any) -> None:
+    for name in names:
+        if name not in known:
+            raise OptionError(f"{key}: {unknown(kind, name, known)}")

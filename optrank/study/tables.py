@@ -1,0 +1,131 @@
+"""A report's tables as text, for the page, the terminal and LaTeX alike."""
+
+import math
+from typing import NamedTuple
+
+import pandas as pd
+
+from optrank.study.rankings import CONTENDER, Ranking
+
+
+class Cell(NamedTuple):
+    """Text to show, and the number that it sorts by if it has one."""
+
+    text: str
+    value: float | None = None
+
+
+class Table(NamedTuple):
+    header: list[str]
+    rows: list[list[Cell]]
+
+    @classmethod
+    def of(cls, rows: list[dict[str, Cell]]) -> "Table":
+        """Without the columns that are empty."""
+        header = [name for name in (rows[0] if rows else ()) if any(row[name].text for row in rows)]
+        return cls(header, [[row[name] for name in header] for row in rows])
+
+    @property
+    def numeric(self) -> list[bool]:
+        return [any(cell.value is not None for cell in column) for column in zip(*self.rows, strict=True)]
+
+
+def number(value: float, spec: str = ".3g") -> Cell:
+    if not math.isfinite(value):
+        return Cell("")
+    return Cell(format(value, ",.0f" if spec == ".3g" and 999.5 <= abs(value) < 1e9 else spec), value)
+
+
+def _span(low: float, high: float, spec: str = ".3g") -> Cell:
+    return Cell("" if math.isnan(low) else f"{number(low, spec).text} to {number(high, spec).text}", low)
+
+
+def standings(ranking: Ranking) -> Table:
+    """A row for each contender, and one for the virtual best."""
+    rows = [
+        {
+            "contender": Cell(row.Index),
+            "solved": Cell(f"{row.solved} of {row.runs}", row.solved),
+            "flagged": number(row.flagged or math.nan),
+            "fastest": number(row.fastest),
+            "mean time (s)": number(row.time),
+            "its interval": _span(row.time_low, row.time_high),
+            "ratio": number(row.ratio, ".2f"),
+            "interval": _span(row.ratio_low, row.ratio_high, ".2f") if place else Cell(""),
+            "p": number(row.p_value, ".2g"),
+            "primal integral (s)": number(row.primal_integral),
+        }
+        for place, row in enumerate(ranking.summary.itertuples())
+    ]
+    if len(rows) > 1:
+        solved, time = ranking.virtual_best["solved"], ranking.virtual_best["time"]
+        oracle = {
+            "contender": Cell("virtual best"),
+            "solved": Cell(f"{solved} of {len(ranking.times)}", solved),
+            "mean time (s)": number(time),
+            "ratio": number(time / ranking.summary["time"].iloc[0], ".2f"),
+        }
+        rows.append(dict.fromkeys(rows[0], Cell("")) | oracle)
+    return Table.of(rows)
+
+
+def metric_means(runs: pd.DataFrame, metrics: list[str]) -> Table:
+    """Each numeric metric's mean and standard deviation, for each contender and set of parameters."""
+    names = [name for name in metrics if pd.api.types.is_numeric_dtype(runs[name])]
+    keys = [*CONTENDER, "parameters"]
+    groups = runs.dropna(subset=names, how="all").groupby(keys, sort=False)[names]
+    rows = []
+    for (key, means), (_, spreads) in zip(groups.mean().iterrows(), groups.std().iterrows(), strict=True):
+        row = dict(zip(keys, map(Cell, key), strict=True))
+        for name in names:
+            mean, spread = number(means[name], ".4g"), number(spreads[name], ".2g").text
+            row[name] = mean._replace(text=f"{mean.text} ± {spread}") if spread else mean
+        rows.append(row)
+    return Table.of(rows)
+
+
+def troubles(runs: pd.DataFrame) -> Table:
+    """The reasons for flags, failures and refusals, and other remarks, each with how many runs it concerns."""
+    said = runs[runs["reason"].ne("") & (runs["flagged"] | runs["objective"].isna()) & ~runs["solved"]]
+    said = said.assign(status=said["status"].mask(said["flagged"], "flagged")).sort_values(
+        "flagged", ascending=False, kind="stable"
+    )
+    keys = ["status", "formulation", "solver"]
+    groups = said.groupby(keys, sort=False).agg(
+        runs=("key", "size"), instance=("instance", "first"), reason=("reason", "first")
+    )
+    return Table.of(
+        [
+            dict(zip(keys, map(Cell, row.Index), strict=True))
+            | {"runs": number(row.runs), "first on": Cell(row.instance), "reason": Cell(row.reason)}
+            for row in groups.itertuples()
+        ]
+    )
+
+
+LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "[": "{[}",  # after a row's end, this would open an optional argument
+    "*": "{*}",
+    "±": r"$\pm$",
+    "\n": " ",
+    "\r": " ",
+}
+
+
+def latex(table: Table, caption: str) -> str:
+    """A table for the booktabs package, in which every name stays text."""
+    escapes = str.maketrans(LATEX)
+    header, *rows = (
+        " & ".join(text.translate(escapes) for text in texts) + r" \\"
+        for texts in [table.header, *([cell.text for cell in row] for row in table.rows)]
+    )
+    columns = "".join("r" if numeric else "l" for numeric in table.numeric)
+    lines = [r"\begin{table}", r"\centering\footnotesize", rf"\caption{{{caption.translate(escapes)}}}"]
+    lines += [rf"\begin{{tabular}}{{{columns}}}", r"\toprule", header, r"\midrule", *rows, r"\bottomrule"]
+    return "\n".join([*lines, r"\end{tabular}", r"\end{table}", ""])
