@@ -13,8 +13,8 @@ from optrank.study.checks import peers
 
 MOST_RUNS = 200
 MOST_REASONS = 12
-FORMATS = {"gap": ".1g", "build": ".2f", "total": ".2f", "solve": ".2f"}
-SHORT = {"vectors": "vecs", "accuracy": "acc", "complexity": "cplx"}
+FORMATS = {"gap": ".1g", "build": ".3f", "solve": ".3f"}
+SHORT = {"auc": "AUC", "accuracy": "acc.", "complexity": "complex."}
 
 
 def print_runs(report: Report) -> bool:
@@ -27,7 +27,8 @@ def print_runs(report: Report) -> bool:
         _heading(" · ".join(filter(None, [instance, problem, parameters])))
         rows = pd.DataFrame([_row(run, metrics) for run in part.to_dict("records")]).replace("", np.nan)
         same = [name for name in ("setting", "seed") if part[name].nunique() == 1]
-        rows = rows.drop(columns=same + ["formulation"] * part["formulation"].eq("model").all())
+        rows = rows.drop(columns=[*same, "formulation"] if part["formulation"].eq("model").all() else same)
+        rows = rows.rename(columns={"formulation": "variant"})
         print_table(rows.dropna(axis=1, how="all").to_dict("records"), FORMATS | _metric_formats(part, metrics))
         _paragraph(_agreement(part))
     _reasons(runs)

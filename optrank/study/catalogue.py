@@ -9,11 +9,11 @@ from optrank.errors import OptionError, unknown
 from optrank.study.instances import REFERENCE, imported, named
 from optrank.study.metrics import METRICS, Metric
 from optrank.study.store import COLUMNS
-from optrank.study.variants import Kind, Variant, as_given
+from optrank.study.variants import Kind, Variant, needs
 
 # The parameters of optrank's estimators that choose a route to the optimum, and not the problem.
-NEUTRAL = ["method", "strategy", "formulation", "M", "draws", "start", "warm_start"]
-NEUTRAL += ["solver", "subsolver", "options", "time_limit", "gap", "threads", "seed", "random_state", "log"]
+NEUTRAL = ["method", "strategy", "formulation", "n_draws", "start", "warm_start", "callback", "log"]
+NEUTRAL += ["solver", "subsolver", "options", "solver_options", "time_limit", "gap", "threads", "seed", "random_state"]
 
 
 def _ranker(formulation: str, method: str) -> Variant:
@@ -23,21 +23,42 @@ def _ranker(formulation: str, method: str) -> Variant:
     return Variant(LPRanker(formulation=formulation, method=method), FULL if formulation == "full" else REDUCED)
 
 
-def _clsvm(strategy: str) -> Variant:
+def _clsvm(strategy: Any) -> Variant:
     from optrank.categories import CLSVM
 
     return Variant(CLSVM(strategy=strategy), "SVM" if strategy == "svm" else "CL")
+
+
+def _tight() -> Variant:
+    from optrank.formulations.categories import cl_tight
+
+    return _clsvm(cl_tight)
+
+
+def _relaxation(form: str, problem: str) -> Variant:
+    from optrank.formulations.categories import cl_relaxation
+
+    def build(table: Any, C: float = 1.0, n_clusters: int = 2, M: float = 1000, scale: str = "standard") -> Any:
+        categorical = getattr(table, "categorical", None) or "auto"
+        return cl_relaxation(*table, C, form=form, M=M, categorical=categorical, n_clusters=n_clusters, scale=scale)
+
+    return Variant(needs("table", build), problem)
 
 
 UNSTATED = {entry.name: entry.default for entry in fields(Variant) if entry.name not in ("source", "metrics")}
 METHODS = ["literal", "lifted", "dual", "generate"]
 STRATEGIES = ["svm", "svm_c", "cl_rr", "clm_rr", "clm", "cl", "search", "exact"]
 FORMULATIONS: dict[str, Callable[[], Variant]] = {
-    "model": partial(Variant, as_given),
+    "model": partial(Variant, needs("model", lambda model: model)),
     **{method: partial(_ranker, "full", method) for method in METHODS},
     "reduced": partial(_ranker, "reduced", "generate"),
     **{f"reduced_{method}": partial(_ranker, "reduced", method) for method in METHODS},
     **{strategy: partial(_clsvm, strategy) for strategy in STRATEGIES},
+    "cl_bigm": partial(_clsvm, "clm"),
+    "cl_tight": _tight,
+    "cl_relaxation": partial(_relaxation, "convex", "CL relaxation"),
+    "cl_relaxation_literal": partial(_relaxation, "literal", "CL relaxation"),
+    "cl_bigm_relaxation": partial(_relaxation, "bigm", "CL-bigM relaxation"),
 }
 
 

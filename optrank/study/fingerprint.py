@@ -1,10 +1,13 @@
 """Digests of data and code that are the same in every process, so that a study can tell what has changed."""
 
+import dis
 import sys
 import sysconfig
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from functools import cache
 from hashlib import sha256
+from importlib import import_module
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
@@ -25,10 +28,13 @@ class Fingerprints:
     ----------
     modules : set of module
         The user's own modules that were reached, which another machine cannot import.
+    imports : set of str
+        The modules that the functions import while they run.
     """
 
     def __init__(self) -> None:
         self.modules: set[ModuleType] = set()
+        self.imports: set[str] = set()
         self._seen: dict[int, tuple[object, str]] = {}
 
     def __call__(self, value: object) -> str:
@@ -62,6 +68,10 @@ class Fingerprints:
             yield from (self(entry) for entry in value)
         elif isinstance(value, CodeType):
             yield from (value.co_code, value.co_consts, value.co_names, value.co_varnames[: value.co_argcount])
+            for name in (step.argval for step in dis.get_instructions(value) if step.opname == "IMPORT_NAME"):
+                with suppress(Exception):  # a run that needs it will say so
+                    yield import_module(name)
+                    self.imports.add(name)
         elif isinstance(value, FunctionType | type | ModuleType):
             yield from self._code(value)
         elif isinstance(value, property):

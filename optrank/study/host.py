@@ -25,6 +25,7 @@ from optrank.solvers.worker import Worker
 from optrank.study.trial import PATIENCE, attempt
 
 IDLE_SECONDS = 120
+LEAN = 500e6  # bytes
 LONGEST_LOG = 1_000_000
 
 
@@ -118,6 +119,8 @@ def execute(study: str, widest: int, row: dict[str, Any], memory_limit: int | No
     with host.worker(row["threads"]) as worker, TemporaryDirectory(prefix="optrank-") as folder:
         limits = {"time_limit": PATIENCE, "memory_limit": memory_limit}
         reply = worker.call(attempt, Path(folder), *parcels, on_message=record.hear, **limits)
+        if reply.peak_memory > LEAN:
+            worker.close()  # what it still holds would count against the next run
     row = record.finish(reply, memory_limit)
     if os.strerror(errno.ENOSPC) in row["reason"]:
         raise OSError(errno.ENOSPC, row["reason"])  # no fault of the run, which must be made again
@@ -128,7 +131,11 @@ class Record:
     """A row, put together from a worker's messages."""
 
     def __init__(self, row: dict[str, Any]) -> None:
-        self.row = row | {"stage": "starting", "trace": [], "metrics": {}}
+        self.planned = row
+        self._begin()
+
+    def _begin(self, **known: Any) -> None:
+        self.row = self.planned | {"stage": "starting", "trace": [], "metrics": {}} | known
         self.notes: list[str] = []
         self.log = bytearray()
         self.began = time.perf_counter()
@@ -141,6 +148,8 @@ class Record:
                     self.began = time.perf_counter()
                 elif "status" in values and self.row["stage"] == "running":
                     self.row.setdefault("seconds", time.perf_counter() - self.began)
+            case "again", _:
+                self._begin(versions=self.row["versions"])
             case "step", step:
                 self.row["trace"].append(step)
             case "metrics", values:

@@ -10,7 +10,7 @@ from optrank.study.datasets import Dataset, holdout
 from optrank.study.instances import named
 from optrank.study.variants import Variant
 
-# Few enough rows that the models of all pairs fit even Gurobi's size-limited licence.
+# Few enough rows that every solver takes the models of all pairs in seconds, even under a size-limited licence.
 SAMPLE_ROWS = 60
 OF_ALL_PAIRS = ["literal", "lifted", "dual"]
 THAT_SCALE = ["generate", "reduced"]
@@ -54,12 +54,13 @@ def _with_sample(name: str, table: Dataset) -> dict[str, Dataset]:
     return sample | {name: table}
 
 
-def planted(rows: int = 100, held_out: int = 400, seed: int = 0) -> Dataset:
-    """A table in which each column's categories fall into two groups that decide the label, up to noise."""
+def planted(rows: int = 80, held_out: int = 400, seed: int = 0) -> Dataset:
+    """A table whose label depends on a number and on two groups of categories in each column but one."""
     random = np.random.default_rng(seed)
-    effects = {"region": [1.5, -1.5] * 3, "channel": [1, 1, -1, -1], "plan": [-1, 1, -1, 1]}
+    effects = {"region": [1.5, -1.5] * 3, "channel": [1, 1, -1, -1], "plan": [-1, 1, -1, 1], "colour": [0] * 3}
     codes = {column: random.integers(len(effect), size=rows + held_out) for column, effect in effects.items()}
     score = sum(np.take(effect, codes[column]) for column, effect in effects.items())
     X = pd.DataFrame({column: pd.Categorical(np.take(list("abcdef"), code)) for column, code in codes.items()})
-    y = (score + random.normal(size=len(X)) > 0).astype(int)
+    X["age"] = random.normal(size=len(X))
+    y = (score + X["age"].to_numpy() + random.normal(size=len(X)) > 0).astype(int)
     return Dataset(X[:rows], y[:rows], X[rows:], y[rows:])

@@ -79,11 +79,9 @@ def _trial(
 ) -> Trial:
     arguments = {key: value for key, value in setting.parameters.items() if variant.takes(key)}
     limits = setting.model_dump(include={"time_limit", "gap", "node_limit", "threads", "permute"}, exclude_none=True)
-    options, start = setting.options_of(solver), setting.start
+    options, start = setting.options_of(solver), setting.start if variant.can_start(setting.start) else None
     if variant.kind is Kind.BASELINE:
         limits, options = {key: limits[key] for key in ("time_limit", "threads") if key in limits}, {}
-    if variant.kind is not Kind.MODEL and not (variant.kind is Kind.PROCEDURE and variant.takes("warm_start")):
-        start = None
 
     defining = {k: v for k, v in (variant.own_parameters | arguments).items() if k not in variant.neutral}
     tuning = {k: v for k, v in arguments.items() if k in variant.neutral} | options | limits

@@ -131,7 +131,7 @@ class Study:
         parameters = sorted({name for variant in variants for name in variant.parameters})
         for name, variant in self.variants.items():
             if not any(variant.runs_on(*instance) for instance in kinds.items()):
-                needs = "a table" if variant.is_estimator else "a model, or a name that matches its `instances`"
+                needs = f"a {variant.needs}" if variant.instances is None else f"one named {variant.instances}"
                 raise OptionError(f"formulations: {name!r} applies to no instance. It needs {needs}.")
             _check_known("formulations", "solver", variant.solvers or (), self.solvers)
         for instance in kinds.items():
@@ -218,7 +218,8 @@ class Study:
         @cache
         def variant(name: str) -> bytes:
             found = self.variants[name]
-            return packed("formulations", name, replace(found, metrics={**found.metrics, **self.metrics}))
+            measured = replace(found, metrics={**found.metrics, **self.metrics})
+            return packed("formulations", name, (measured, sorted(fingerprint.imports)))
 
         instance = lru_cache(1)(lambda name: packed("instances", name, portable(self.instances[name])))
         for trial in trials:

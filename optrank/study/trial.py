@@ -3,11 +3,14 @@
 import math
 import pickle
 import platform
+import sys
 import traceback
 import warnings
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from functools import cache
+from importlib import import_module
 from numbers import Real
 from pathlib import Path
 from time import perf_counter
@@ -27,7 +30,8 @@ from optrank.study.variants import Kind, Variant
 
 NO_SOLVER = "none"
 PATIENCE = 600.0  # the seconds allowed for each step that is off the clock: loading an instance, and the metrics
-BUILT_IN_PROBLEMS = {"ranking", "reduced ranking", "CL", "SVM"}
+SHORT = 10.0  # seconds, beyond which imports hardly count
+BUILT_IN_PROBLEMS = {"ranking", "reduced ranking", "SVM", "CL", "CL relaxation", "CL-bigM relaxation"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,14 +79,17 @@ def attempt(folder: Path, *parcels: bytes) -> None:
     """Load a pickled trial, variant and instance, run the trial, and measure its answer."""
     send(("row", {"stage": "loading"}))
     try:
-        trial, variant, instance = map(pickle.loads, parcels)
+        trial, (variant, imports), instance = map(pickle.loads, parcels)
+        for name in imports:
+            with suppress(ImportError):
+                import_module(name)
         send(("row", {"versions": _prepared(trial.solver, trial.backend)}))
         instance = instance.opened(folder) if isinstance(instance, File) else instance
         if variant.is_estimator and not isinstance(instance, Dataset):
             instance = Dataset(*instance)
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("default", optrank.OptrankWarning)
-            answer = RUNNERS[variant.kind](trial, variant, instance)
+            answer = _without_imports(trial, variant, instance)
     except UnsupportedError as error:
         return send(("row", {"status": "refused", "reason": str(error)}))
     except Exception as error:
@@ -103,6 +110,16 @@ def _prepared(name: str, backend: Any) -> str:
     if isinstance(backend, str):
         try_out(backend)
     return f"{name} {version(backend)}, {own}" if backend else own
+
+
+def _without_imports(trial: Trial, variant: Variant, instance: Any) -> Any:
+    """Run a trial. Estimators load libraries on first use, so a short fit that did is made again."""
+    modules, began = len(sys.modules), perf_counter()
+    answer = RUNNERS[variant.kind](trial, variant, instance)
+    if variant.is_estimator and len(sys.modules) > modules and perf_counter() - began < SHORT:
+        send(("again", None))
+        answer = RUNNERS[variant.kind](trial, variant, instance)
+    return answer
 
 
 def _begin(trial: Trial, stage: str = "running") -> float:
@@ -158,6 +175,8 @@ def _start(trial: Trial, instance: Any, built: Any, model: Model) -> Any:
 
 
 def _run_procedure(trial: Trial, variant: Variant, instance: Any) -> Any:
+    if callable(trial.start):
+        trial = replace(trial, arguments=trial.arguments | {"start": trial.start(instance)})
     if variant.is_estimator:
         answer = _estimator(trial, variant, instance)
         if trial.start == "warm":
@@ -206,7 +225,7 @@ def _problem(variant: Variant, stated: str) -> dict[str, Any]:
     if variant.is_estimator:
         return {"problem": stated, "comparable": True}
     # A function that calls one of optrank's own formulations picks its own C and scaling, which the name leaves out.
-    comparable = bool(variant.problem or (stated and stated not in BUILT_IN_PROBLEMS))
+    comparable = bool(variant.problem or (stated and stated.removesuffix(" with rules") not in BUILT_IN_PROBLEMS))
     return {"problem": variant.problem or stated, "comparable": comparable}
 
 

@@ -96,13 +96,25 @@ class Variant:
         given = self.source.get_params(deep=False)
         return {name: value for name, value in given.items() if repr(value) != repr(defaults[name].default)}
 
+    @property
+    def needs(self) -> str | None:
+        """The only kind of instance that it takes, if it has one."""
+        return "table" if self.is_estimator else getattr(self.source, "needs", None)
+
+    def can_start(self, start: Any) -> bool:
+        """Whether it can take a setting's `start`: "cold", "warm" or a function."""
+        if self.kind is not Kind.PROCEDURE:
+            return self.kind is Kind.MODEL
+        return self.takes("start") if callable(start) else self.is_estimator and self.takes("warm_start")
+
     def runs_on(self, name: str, kind: str) -> bool:
         """Whether it applies to an instance of this name and kind."""
-        if (self.is_estimator and kind != "table") or (self.source is as_given and kind != "model"):
+        if self.needs not in (None, kind):
             return False
         return self.instances is None or any(name == p or fnmatchcase(name, p) for p in self.instances)
 
 
-def as_given(model: Any) -> Any:
-    """The formulation of an instance that is a model already."""
-    return model
+def needs(kind: str, function: Any) -> Any:
+    """Mark a function as one that applies only to a "model" or only to a "table"."""
+    function.needs = kind
+    return function

@@ -39,6 +39,7 @@ double = scaled(11)
 
 def build(data, big=12):
     # a comment
+    import {helper}_late
     kinds = [kind in {{"x", "y", "z"}} for kind in data]
     return COSTS, TABLE, GRAPH, ROWS, Limits(), cached, double, {helper}.weight() + 13
 """
@@ -48,6 +49,8 @@ def digest(folder, old="", new=""):
     helper = f"helper_{folder.name}".replace(".", "_")
     sys.modules.pop(helper, None)
     (folder / f"{helper}.py").write_text("def weight():\n    return 14\n".replace(old, new))
+    sys.modules.pop(f"{helper}_late", None)
+    (folder / f"{helper}_late.py").write_text("LATE = 15\n".replace(old, new))
     (folder / "mine.py").write_text(SOURCE.format(helper=helper).replace(old, new))
     return Fingerprints()(imported(f"{folder}/mine.py:build"))
 
@@ -61,7 +64,7 @@ def own_import_path(monkeypatch):
 @pytest.mark.parametrize(
     "change",
     ["2.0>2.5", "Rome>Bern", "3, 4>3, 5", "graph(5>graph(6", "array(6>array(7", "= 8>= 0", "return 9>return 0"]
-    + [f"{before}>{before[:-1]}9" for before in ("else 10", "(11", "=12", "+ 13", "return 14")],
+    + [f"{before}>{before[:-1]}9" for before in ("else 10", "(11", "=12", "+ 13", "return 14", "= 15")],
 )
 def test_a_change_in_anything_that_a_function_reaches_is_seen(tmp_path, change):
     assert digest(tmp_path) != digest(tmp_path, *change.split(">"))

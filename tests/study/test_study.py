@@ -95,6 +95,17 @@ def test_building_is_on_the_clock_and_metrics_are_not(tmp_path):
     assert row["reason"] == "Metric 'broken' failed. ZeroDivisionError: division by zero"
 
 
+def test_imports_are_off_the_clock(tmp_path, monkeypatch):
+    def importing(data):
+        import slow_to_import
+
+        return slow_to_import and knapsack(data)
+
+    (tmp_path / "slow_to_import.py").write_text("import time\ntime.sleep(1)")
+    monkeypatch.syspath_prepend(tmp_path)
+    assert Study([items(0)], importing, ["highs"], out=tmp_path).run()["build_seconds"].item() < 1
+
+
 class Packing(Formulation):
     problem = "packing"
 
