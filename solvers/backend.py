@@ -109,12 +109,15 @@ class Backend(ABC):
         Whether it takes `Problem.indicators`.
     node_limits : bool
         Whether it can stop after a number of nodes.
+    uses_tangents : bool
+        Whether it treats convex terms by cutting planes. It then gets them as squares, and no unbounded problem.
     """
 
     name: ClassVar[str]
     classes: ClassVar[frozenset[str] | set[str]]
     indicators: ClassVar[bool] = False
     node_limits: ClassVar[bool] = True
+    uses_tangents: ClassVar[bool] = False
 
     problem: Problem
 

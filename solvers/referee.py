@@ -32,6 +32,8 @@ class Referee:
         self.engine, self.incumbent, self.problem = engine, incumbent, incumbent.problem
 
     def solve(self, task: Task) -> Answer:
+        if self.engine.backend.uses_tangents and self._curved and self._ray(task):
+            return self._settled(Answer(Status.INFEASIBLE_OR_UNBOUNDED), task)
         first = answer = self._attempt(self.problem, task)
         if not self._holds(answer, task):
             answer = self._repaired(answer, task)
@@ -58,25 +60,23 @@ class Referee:
         if self._refuted(answer.bound, task) or answer.status in (Status.NUMERICAL_ERROR, Status.ERROR):
             return False
         if answer.status == Status.OPTIMAL:
-            return within(task.gap, self.incumbent.objective, answer.bound) and not self._runs_away(answer, task)
+            far = self._curved and answer.point is not None and abs(answer.point).max() > _HUGE
+            return within(task.gap, self.incumbent.objective, answer.bound) and not (far and self._ray(task))
         if answer.status in _NO_OPTIMUM:
-            return self._may_be_unbounded(answer, task)
+            return not self._curved or answer.status != Status.UNBOUNDED or self._ray(task) is not False
         if answer.status == Status.ITERATION_LIMIT and not task.options:
             return False  # the user set no such limit: the solver has stalled
         return answer.point is None or verified(self.problem, answer.point) is not None
 
+    @property
+    def _curved(self) -> bool:
+        return bool(self.problem.quadratic or self.problem.products)
+
     def _ray(self, task: Task) -> bool | None:
-        """Whether a convex quadratic objective falls without end, if there is a point; None where that is unknown."""
-        if self.problem.model_class.endswith(("LP", "NLP")) or self.problem.indicators:
+        """Whether a convex objective falls without end, if there is a point; None where that is unknown."""
+        if self.problem.model_class.endswith("NLP") or self.problem.indicators:
             return None
         return has_improving_ray(self.problem.but(epigraphs=()), task, self.engine.run)
-
-    def _runs_away(self, answer: Answer, task: Task) -> bool:
-        quadratic = self.problem.quadratic or self.problem.products
-        return bool(quadratic and answer.point is not None and abs(answer.point).max() > _HUGE and self._ray(task))
-
-    def _may_be_unbounded(self, answer: Answer, task: Task) -> bool:
-        return answer.status != Status.UNBOUNDED or self._ray(task) is not False
 
     def _settled(self, answer: Answer, task: Task) -> Answer:
         """Unbounded if there is any point at all, and otherwise infeasible."""

@@ -10,7 +10,7 @@ from optrank.errors import UnsupportedError
 from optrank.model import Problem
 
 from .backend import Backend
-from .bridges import REWRITES, Bridge, FixedVariables, OuterApproximation, Permutation
+from .bridges import REWRITES, Bridge, FixedVariables, OuterApproximation, Permutation, Squares
 from .registry import backend_class, is_available, solver_names
 
 
@@ -27,8 +27,8 @@ def route(problem: Problem, backend: type[Backend], permute: int | None = None, 
     if permute is not None:
         bridges.append(Permutation(problem, permute))
         problem = bridges[-1].problem
-    if not direct:
-        bridges.append(OuterApproximation(problem))
+    for bridge in () if direct else (Squares, OuterApproximation) if Squares.helps(problem) else (OuterApproximation,):
+        bridges.append(bridge(problem))
         problem = bridges[-1].problem
     backend.check(problem)
     return bridges

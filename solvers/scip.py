@@ -39,7 +39,7 @@ _IPOPT_OPTIONS = Path(__file__).with_name("scip_ipopt.opt")
 class Scip(Backend):
     name = "scip"
     classes = frozenset(MODEL_CLASSES)
-    indicators = True
+    indicators = uses_tangents = True
 
     @classmethod
     def version(cls) -> str:

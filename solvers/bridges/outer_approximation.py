@@ -1,6 +1,6 @@
 """Convex quadratic objectives and rows on a linear solver.
 
-The quadratic terms are written as squares `u_k²` of linear forms. Each square becomes a variable `t_k`, held up
+The quadratic terms come as squares `u_k²` of single, scaled variables. Each square becomes a variable `t_k`, held up
 by tangents `t_k >= 2 a u_k - a²`. Every such master problem gives a valid bound, and its solution says where
 more tangents are needed. With integers, each new choice of them is first solved out as a linear program, so
 that few of the costly searches are needed.
@@ -11,7 +11,6 @@ from __future__ import annotations
 from math import inf
 
 import numpy as np
-import scipy.sparse as sp
 
 from optrank.model import Problem, Status
 
@@ -34,21 +33,17 @@ class OuterApproximation(Bridge):
         return convex and ("MILP" if problem.has_integers else "LP") in backend.classes
 
     def rewritten(self, source: Problem) -> Problem:
-        self.squares = squares = source.forms.squares
-        factor, n, count = squares.factor, source.n_columns, len(squares.row)
-        # u = scale * x[column], where a form of several variables gets a column of its own.
-        self.long = long = np.diff(factor.indptr) > 1
-        self.t = n + np.arange(count)
-        self.column, self.scale = factor.indices[factor.indptr[:-1]].copy(), factor.data[factor.indptr[:-1]].copy()
-        self.column[long], self.scale[long] = n + count + np.arange(long.sum()), 1.0
-        master = without_products(source, np.ones(len(source.forms.row), bool))
-        master = master.with_columns(np.repeat([0, -inf], [count, long.sum()]), np.full(count + long.sum(), inf))
-        definitions = sp.hstack([factor[long], sp.csr_array((long.sum(), count)), -sp.eye_array(long.sum())])
-        return with_terms(master, squares.row, self.t, squares.sign).with_rows(definitions, 0.0, 0.0)
+        forms, count = source.forms, len(source.forms.row)
+        self.column, self.scale = forms.first, np.sqrt(abs(forms.value))
+        self.t = source.n_columns + np.arange(count)
+        master = without_products(source, np.ones(count, bool)).with_columns(np.zeros(count), np.full(count, inf))
+        return with_terms(master, forms.row, self.t, np.sign(forms.value))
+
+    def u(self, point: np.ndarray) -> np.ndarray:
+        return self.scale * point[self.column]
 
     def forward(self, point: np.ndarray) -> np.ndarray:
-        u = self.squares.factor @ point
-        return np.concatenate([point, u * u, u[self.long]])
+        return np.concatenate([point, self.u(point) ** 2])
 
     def tangents(self, master: Problem, which: np.ndarray, at: np.ndarray) -> Problem:
         at = np.clip(at, -_FARTHEST, _FARTHEST)
@@ -101,7 +96,7 @@ class _Search:
     def cut(self, point: np.ndarray) -> bool:
         """Add tangents where a master's point lies well below the squares. Returns whether there were any."""
         bridge = self.bridge
-        u = bridge.scale * point[bridge.column]
+        u = bridge.u(point)
         shortfall = u * u - point[bridge.t]
         least = (2e-9 if self.strict else 2e-7) + 1e-13 * u * u
         which = np.flatnonzero(shortfall > np.maximum(least, 1e-4 * shortfall.max(initial=0)))
@@ -114,7 +109,7 @@ class _Search:
 
     def fan(self, point: np.ndarray) -> None:
         """Add tangents around a point, ever wider apart: near it they must be exact, and far from it need not."""
-        u, count = self.bridge.squares.factor @ point, len(self.all)
+        u, count = self.bridge.u(point), len(self.all)
         finest = np.sqrt(max(self.task.gap, 1e-7) * max(1, abs(self.source.objective(point))) / count)
         widest = max(2 * abs(u).max(), 1.0, 2 * finest)
         steps = np.geomspace(
