@@ -1,0 +1,146 @@
+"""The exact optimum of the ranking LP, without listing its pairs.
+
+Newton's method minimizes the objective with its hinges smoothed over a shrinking width, on the points in use and some
+that price out. Every iterate gives an objective, and its smoothed multipliers give a bound. Once few pairs are near the
+margin, the LP over those alone goes to a solver. With very many pairs, the bound meets the objective before that.
+"""
+
+from math import inf
+
+import numpy as np
+from numpy.typing import NDArray
+from psutil import virtual_memory
+
+from optrank.formulations.ranking import RankingProblem
+from optrank.formulations.ranking.band import BandLP
+from optrank.model import Outcome, Status
+from optrank.ranking.newton import Newton, entering
+from optrank.ranking.prices import Prices
+from optrank.solvers import LoadedModel, Run
+
+COLD_WIDTH, WARM_WIDTH, LEAST_WIDTH, SHRINK = 6.0, 0.05, 1e-10, 5
+PATIENCE = 100  # steps at one width
+STEP_COST = 5  # a step's time for each entry of its columns, in kernel evaluations
+
+
+def generate(
+    problem: RankingProblem, run: Run, prices: Prices, start: NDArray | None = None
+) -> tuple[NDArray, Outcome]:
+    """The best `α` found by the time that the run's gap is met or it is stopped, and how good it is."""
+    generation = Generation(problem, run, prices, start)
+    status = generation.solve()
+    return generation.best, run.finish(problem.name, status)
+
+
+class Generation:
+    """One solve. It tells the run of every better objective and bound."""
+
+    def __init__(self, problem: RankingProblem, run: Run, prices: Prices, start: NDArray | None) -> None:
+        self.problem, self.run, self.prices = problem, run, prices
+        self.gap = max(1e-6 if run.gap is None else run.gap, 1e-9)
+        self.best, self.least = np.zeros(len(problem)), inf
+        self.effort = 0  # since the last proof, in kernel evaluations
+        self.offer(self.best, problem.objective(self.best))
+        run.improve(bound=0.0)
+        self.newton = newton = Newton(problem, self.best if start is None else start, COLD_WIDTH)
+        if start is not None:  # as narrow as leaves many pairs in the band for each point in use
+            newton.resize(WARM_WIDTH)
+            while len(newton.band) < 30 * len(newton.work) and newton.width < 1:
+                newton.resize(2 * newton.width)
+
+    @property
+    def tolerance(self) -> float:
+        return self.gap * max(1, self.least)
+
+    def solve(self) -> Status | None:
+        """Step until the run ends. Returns a status if the run cannot tell why it did."""
+        newton, run, steps = self.newton, self.run, 0
+        while True:
+            self.offer(newton.alpha, newton.objective)
+            if run.closed or run.stopped or newton.width < LEAST_WIDTH:
+                return None
+            prices, stuck = self.estimates(), steps >= PATIENCE
+            if stuck or self.least - self.problem.bound(newton.u, prices) <= self.tolerance:
+                prices = self.certify(newton.u, prices)
+            elif self.settled(prices):
+                prices = self.certify(newton.u, prices, inf if run.remaining < 3 * run.seconds else self.effort)
+            if run.closed or stuck or self.settled(prices):
+                self.finish(prices, stuck)
+                if run.closed or run.stopped:
+                    return None
+                self.narrow()
+                prices, steps = self.estimates(), 0
+            new = entering(self.problem, newton.alpha, prices)
+            entries = len(prices) * (np.count_nonzero(newton.alpha) + len(new))
+            if entries > 1e7 and 32 * entries > virtual_memory().available:
+                return Status.MEMORY_LIMIT
+            exact = newton.step(new)
+            self.prices.learn(newton.work, exact)
+            self.effort, steps = self.effort + STEP_COST * entries, steps + 1
+
+    def offer(self, alpha: NDArray, objective: float) -> None:
+        if objective < self.least:
+            self.best, self.least = alpha.copy(), objective
+            self.run.improve(objective=objective)
+
+    def estimates(self) -> NDArray:
+        """Prices at the iterate: exact for the points of its last step, and estimated for the others."""
+        prices, work = self.prices.estimate(self.newton.u), self.newton.work
+        prices[work] = self.newton.prices()
+        self.prices.learn(work, prices[work])
+        return prices
+
+    def certify(self, u: NDArray, estimates: NDArray, budget: float = inf) -> NDArray:
+        """Prove a bound from `u`, unless that takes more kernel evaluations than the budget. Returns the best prices."""
+        prices = self.prices.prove(u, budget, lambda: self.run.stopped)
+        if prices is None:
+            return estimates
+        self.run.improve(bound=self.problem.bound(u, prices))
+        self.effort = 0
+        return prices
+
+    def settled(self, prices: NDArray) -> bool:
+        """Whether it is the width that keeps the gap open, so that more steps at this one would gain little."""
+        newton = self.newton
+        off_price = newton.alpha @ np.abs(1 - prices)
+        return prices.max() < 1 + max(newton.width, 0.3) and newton.smoothing > max(self.tolerance / 2, off_price / 2)
+
+    def narrow(self) -> None:
+        """Shrink the width, by no more than the gap needs. While the band is crowded, the gap falls as its square."""
+        newton = self.newton
+        crowded = len(newton.band) > 30 * np.count_nonzero(newton.alpha)
+        needed = (4 * max(newton.smoothing, 0) / self.tolerance) ** (0.5 if crowded else 1)
+        newton.resize(newton.width / min(max(needed, 2), SHRINK), predicting=newton.width < 0.5)
+
+    def finish(self, prices: NDArray, stuck: bool) -> None:
+        """Solve the LP over the pairs near the margin, if that is worth its time."""
+        newton, run = self.newton, self.run
+        band, used = newton.pairs.band(1.2 * newton.width), np.count_nonzero(newton.alpha)
+        pairs, entries = len(band), len(band) * used
+        if stuck:
+            worthwhile = entries <= 2_000_000
+        elif run.closed:  # a small LP still turns a close answer into a vertex
+            worthwhile = self.gap <= 1e-6 and not run.calls and pairs <= 2000 and entries <= 30_000
+        else:
+            worthwhile = (
+                pairs <= min(4 * used + 300 + len(prices) / 5, 2000) and entries <= 20_000 + len(prices) * used / 4
+            )
+        if not pairs or not worthwhile:
+            return
+        with run.building():
+            lp = BandLP(self.problem, band)
+        loaded, listed = LoadedModel(lp.model, run.solver), newton.alpha > 0
+        listed[np.argsort(-prices)[: used + used // 4 + 10]] = True
+        new = np.flatnonzero(listed)
+        while len(new) and not run.stopped:
+            with run.building():
+                lp.limit_prices(new)
+            result = run.solve(loaded, purpose="finish", gap=None, threads=1)
+            if result.status not in (Status.OPTIMAL, Status.LOCAL_OPTIMUM):
+                return
+            alpha = self.problem.pruned(lp.alpha(result), self.gap / 5)
+            self.offer(alpha, self.problem.objective(alpha))
+            prices = self.certify(lp.flows(result), prices)
+            new = np.flatnonzero((prices > 1 + self.gap / 10) & ~listed)
+            new = new[np.argsort(-prices[new])[:50]]
+            listed[new] = True

@@ -1,0 +1,169 @@
+"""Choosing the ranker's parameters by cross-validation, along warm-started paths of `C`."""
+
+import warnings
+from collections.abc import Callable, Iterable, Mapping
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.model_selection import StratifiedKFold, check_cv
+
+from optrank.errors import DataError, OptionError, OptrankWarning
+from optrank.features import Columns, Table
+from optrank.formulations.ranking.kernels import check_positive
+from optrank.model import Progress, Status
+from optrank.ranking.methods import Method
+from optrank.ranking.ranker import LPRanker, Ranker, default_C, default_gamma
+from optrank.solvers import Run
+
+C_FACTORS = (0.3, 1, 3, 10)
+GAMMA_FACTORS = (0.1, 0.3, 1, 3)
+SEARCH_GAP = 1e-2  # closer than this, held-out AUC no longer moves
+SEARCH_SHARE = 0.8  # of a time limit; the rest is for the last fit
+
+
+class LPRankerCV(Ranker):
+    """`LPRanker` with `C` and `gamma` chosen by cross-validated AUC, and then fitted on all rows.
+
+    Parameters
+    ----------
+    Cs, gammas : "auto" or list of float
+        The values to try. "auto" is `LPRanker`'s default times 0.3, 1, 3 and 10 for `C`, and 0.1, 0.3, 1 and 3 for
+        `gamma`.
+    cv : int, splitter or list of splits
+        A number means shuffled, stratified folds, but no more than the smaller class has rows.
+    time_limit : float, optional
+        For everything. If the search is cut short, it chooses among the values that it has tried on every fold.
+    random_state : int, optional
+        For the folds.
+    kernel, formulation, method, solver, gap, scale, size, categorical, degree, coef0, threads, options, callback, log
+        As in `LPRanker`. `gap` and `callback` are for the last fit.
+
+    Attributes
+    ----------
+    best_params_ : dict
+        The chosen `C` and `gamma`.
+    best_score_ : float
+        Their mean AUC over the folds.
+    Cs_, gammas_ : ndarray
+    scores_ : ndarray of shape (gammas, Cs, folds)
+        Held-out AUC, or NaN where time ran out.
+
+    It has every fitted attribute of `LPRanker` too.
+    """
+
+    def __init__(
+        self,
+        Cs: str | Iterable[float] = "auto",
+        gammas: str | Iterable[float] = "auto",
+        cv: Any = 5,
+        *,
+        kernel: str | Callable[[NDArray, NDArray], NDArray] = "rbf",
+        formulation: str = "full",
+        method: Method = "generate",
+        solver: str = "auto",
+        time_limit: float | None = None,
+        gap: float = 1e-6,
+        scale: str | None = "standard",
+        size: int | float | None = None,
+        categorical: str | Iterable[str | int] = "auto",
+        degree: int = 3,
+        coef0: float = 1.0,
+        threads: int | None = None,
+        options: Mapping[str, Any] | None = None,
+        callback: Callable[[Progress], object] | None = None,
+        log: bool | Callable[[str], object] = False,
+        random_state: int | None = 0,
+    ) -> None:
+        self.Cs, self.gammas, self.cv, self.kernel, self.formulation = Cs, gammas, cv, kernel, formulation
+        self.method, self.solver, self.time_limit, self.gap, self.scale = method, solver, time_limit, gap, scale
+        self.size, self.categorical, self.degree, self.coef0, self.threads = size, categorical, degree, coef0, threads
+        self.options, self.callback, self.log, self.random_state = options, callback, log, random_state
+
+    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None, *, run: Run | None = None) -> Self:
+        """Search, and fit the best values on all rows. The arguments are those of `LPRanker.fit`."""
+        run = self._run(run)
+        table, signs, weights = self._training_table(X, y, sample_weight)
+        columns = Columns.learn(table, self.categorical, self.scale, weights)
+        C, gamma = default_C(signs, weights), default_gamma(columns, columns.matrix(table), weights, self.scale)
+        uses_gamma = self.kernel in ("rbf", "poly")
+        self.Cs_ = _grid("Cs", self.Cs, C * np.array(C_FACTORS))
+        self.gammas_ = _grid("gammas", self.gammas, gamma * np.array(GAMMA_FACTORS if uses_gamma else [1]))
+        folds = self._folds(table, signs, weights)
+        self.scores_ = np.full((len(self.gammas_), len(self.Cs_), len(folds)), np.nan)
+        likeliest = np.argsort(np.abs(np.log(self.gammas_ / gamma)))  # first, in case time runs out
+        for g in likeliest:
+            for k, (train, test) in enumerate(folds):
+                self._path(self.scores_[g, :, k], self.gammas_[g], table, signs, weights, train, test, run)
+
+        means = self.scores_.mean(2)
+        if np.isnan(means).any():
+            done = np.count_nonzero(~np.isnan(means))
+            warnings.warn(f"Time ran out after {done} of {means.size} settings.", OptrankWarning, stacklevel=2)
+        g, c = likeliest[0], np.abs(np.log(self.Cs_ / C)).argmin()
+        if not np.isnan(means).all():
+            g, c = np.argwhere(means >= np.nanmax(means) - 1e-12)[0]  # a tie goes to the smoother model
+        self.best_params_, self.best_score_ = (
+            {"C": float(self.Cs_[c]), "gamma": float(self.gammas_[g])},
+            float(means[g, c]),
+        )
+        best = self._ranker(**self.best_params_).fit(X, y, sample_weight, run=run)
+        vars(self).update({name: value for name, value in vars(best).items() if name.endswith("_")})
+        return self
+
+    def _ranker(self, **chosen: Any) -> LPRanker:
+        shared = self.get_params(deep=False).keys() & LPRanker().get_params().keys()
+        return LPRanker(**{name: getattr(self, name) for name in shared} | chosen)
+
+    def _folds(self, table: Table, signs: NDArray, weights: NDArray) -> list[tuple[NDArray, NDArray]]:
+        """The splits, without rows of weight 0, and leaving out those that lack a class on either side."""
+        splitter = self.cv
+        if isinstance(splitter, Integral):
+            if splitter < 2:
+                raise OptionError(f"cv must be at least 2, not {splitter}.")
+            fewest = min(np.count_nonzero(weights[signs == sign]) for sign in (-1, 1))
+            splitter = StratifiedKFold(max(2, min(int(splitter), fewest)), shuffle=True, random_state=self.random_state)
+        strata = signs * (weights > 0)
+        with warnings.catch_warnings(action="ignore", category=UserWarning):  # about small classes, handled here
+            splits = list(check_cv(splitter, signs, classifier=True).split(table, strata)) if len(signs) > 3 else []
+        sides = [[np.asarray(rows)[weights[rows] > 0] for rows in split] for split in splits]
+        folds = [(train, test) for train, test in sides if len(set(signs[train])) == len(set(signs[test])) == 2]
+        if not folds:
+            raise DataError(
+                "Cross-validation needs rows of each class on both sides of a split, but one class has too few."
+            )
+        return folds
+
+    def _path(
+        self,
+        out: NDArray,
+        gamma: float,
+        table: Table,
+        signs: NDArray,
+        weights: NDArray,
+        train: NDArray,
+        test: NDArray,
+        run: Run,
+    ) -> None:
+        """One fold's held-out AUC at every `C`, until the search's share of the time is over."""
+        ranker = self._ranker(gamma=gamma, warm_start=True)
+        fitting, held_out = ((table.take(rows, axis=0), signs[rows], weights[rows]) for rows in (train, test))
+        reserve = 0 if run.time_limit is None else (1 - SEARCH_SHARE) * run.time_limit
+        for c, C in enumerate(self.Cs_):
+            if run.stopped or (seconds := run.remaining - reserve) <= 0:
+                return
+            gap = max(SEARCH_GAP, run.gap or 0)
+            own = Run(run.solver, time_limit=seconds, gap=gap, threads=run.threads, seed=run.seed, options=run.options)
+            with warnings.catch_warnings(action="ignore", category=OptrankWarning):  # an all-zero model just loses
+                ranker.set_params(C=C).fit(*fitting, run=own)
+            if ranker.result_.status != Status.TIME_LIMIT:
+                out[c] = ranker.score(*held_out)
+
+
+def _grid(name: str, values: Any, default: NDArray) -> NDArray:
+    if isinstance(values, str) and values == "auto":
+        return default
+    if isinstance(values, str) or np.ndim(values) != 1 or not len(values):
+        raise OptionError(f"{name} must be 'auto' or a list of positive numbers, not {values!r}.")
+    return np.unique([check_positive(f"Each of {name}", value) for value in values])
