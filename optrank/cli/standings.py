@@ -73,7 +73,7 @@ def print_standings(report: Report) -> None:
     for ranking in report.rankings:
         _heading(ranking.heading)
         table = tables.standings(ranking)
-        shown = ["contender", "solved", "flagged", "mean time (s)", "ratio", "interval"]
+        shown = ["contender", "solved", "flagged", "mean time (s)", "ratio", "ratio interval"]
         rows = [dict(zip(table.header, (cell.text for cell in row), strict=True)) for row in table.rows]
         print_table({name: row[name] for name in shown if name in row} for row in rows)
         _paragraph(ranking.answer)

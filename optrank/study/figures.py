@@ -16,7 +16,7 @@ from optrank.study.results import Steps
 # Okabe and Ito's colours, with dashes that also tell the lines apart in print.
 COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#888888"]
 DASHES = ["-", "--", "-.", ":"]
-MOST_BARS = 30
+MOST_ROWS = 30
 STYLE = {
     "text.parse_math": False,  # a name with dollar signs is no formula
     "text.usetex": False,
@@ -33,20 +33,22 @@ STYLE = {
 
 
 def times(axes: Axes, ranking: Ranking) -> None:
-    """Shifted geometric mean time, with its 95% bootstrap interval. Shorter is better."""
-    table = ranking.summary.head(MOST_BARS)
+    """Shifted geometric mean time, with its 95% bootstrap interval. Left is better."""
+    table = ranking.summary.head(MOST_ROWS)
     places = np.arange(len(table))
-    axes.barh(places, table["time"], 0.65, color=(COLOURS + COLOURS[-1:] * MOST_BARS)[: len(table)], alpha=0.75)
-    axes.hlines(places, table["time_low"], table["time_high"], color="black", linewidth=1)
+    colours = (COLOURS + COLOURS[-1:] * MOST_ROWS)[: len(table)]
+    axes.hlines(places, table["time_low"], table["time_high"], color=colours, linewidth=2, alpha=0.6)
+    axes.scatter(table["time"], places, color=colours, zorder=3)
     axes.set_yticks(places, [_short(name) for name in table.index])
     axes.set(xlabel="seconds", ylim=(len(table) - 0.4, -0.6))
-    axes.grid(visible=False, axis="y")
+    ends = table[["time", "time_low", "time_high"]].to_numpy()
+    _log_scale(axes, np.nanmin(ends) / 1.5, np.nanmax(ends) * 1.5)
 
 
 def profile(axes: Axes, ranking: Ranking) -> None:
     """Performance profile: the share of runs solved within a factor of the fastest. Higher is better."""
     table = ranking.times[ranking.summary.index].to_numpy()
-    ratios = statistics.performance_ratios(table)
+    ratios = statistics.performance_ratios(table)[:, : len(COLOURS)]
     corners = np.unique(np.append(ratios[np.isfinite(ratios)], 1))
     if len(corners) > 500:
         corners = np.geomspace(1, corners[-1], 500)
@@ -57,11 +59,13 @@ def profile(axes: Axes, ranking: Ranking) -> None:
 
 def gap(axes: Axes, ranking: Ranking) -> None:
     """Mean gap between objective and bound over time, at most 100% a run. Lower is better."""
-    runs, seconds = ranking.runs, ranking.runs["seconds"]
+    names = ranking.summary.index[: len(COLOURS)]
+    runs = ranking.runs[ranking.runs["contender"].isin(names)]
+    seconds = runs["seconds"]
     last = 1.5 * np.nanmax([seconds.max(), 0.01])
     grid = np.geomspace(np.nanmin([seconds[seconds > 0].quantile(0.05) / 3, last / 30]), last, 300)
     curves = []
-    for name in ranking.summary.index[: len(COLOURS)]:
+    for name in names:
         own = runs[runs["contender"] == name]
         steps = Steps.of(own)
         gaps = np.abs(steps.objective - steps.bound) / np.maximum(1, np.abs(steps.objective))
@@ -85,11 +89,16 @@ def _curves(axes: Axes, ranking: Ranking, x: np.ndarray, curves: list[np.ndarray
     names = [_short(name) for name in ranking.summary.index[: len(lines)]]
     title = f"the best {len(lines)} of {len(ranking.summary)}" if len(lines) < len(ranking.summary) else None
     axes.legend(lines, names, title=title, loc="center left", bbox_to_anchor=(1, 0.5), alignment="left")
-    axes.set(xscale="log", xlim=(x[0], x[-1]), ylim=(-0.02, 1.02))
-    axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if x[-1] / x[0] < 300 else (1,)))
+    axes.set_ylim(-0.02, 1.02)
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    _log_scale(axes, x[0], x[-1])
+
+
+def _log_scale(axes: Axes, left: float, right: float) -> None:
+    axes.set(xlim=(left, right), xscale="log")
+    axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if right / left < 300 else (1,)))
     axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
     axes.xaxis.set_minor_formatter(NullFormatter())
-    axes.yaxis.set_major_formatter(PercentFormatter(1))
 
 
 def _short(name: str) -> str:
@@ -99,7 +108,7 @@ def _short(name: str) -> str:
 
 def draw(name: str, ranking: Ranking, formats: list[str]) -> dict[str, bytes]:
     """A figure's file content, by format."""
-    height = 0.8 + 0.22 * min(len(ranking.summary), MOST_BARS) if name == "times" else 2.8
+    height = 0.8 + 0.22 * min(len(ranking.summary), MOST_ROWS) if name == "times" else 2.8
     with rc_context(STYLE):
         figure = Figure(figsize=(6.5, height), layout="constrained")
         FIGURES[name](figure.add_subplot(), ranking)

@@ -4,7 +4,7 @@ import dis
 import sys
 import sysconfig
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from functools import cache
 from hashlib import sha256
 from importlib import import_module
@@ -133,14 +133,14 @@ def _is_library(name: str) -> bool:
 
 
 def pack(value: object, modules: set[ModuleType]) -> bytes:
-    """A value pickled for a worker, with the code of these modules inside it."""
-    added = [module for module in modules if module.__name__ not in cloudpickle.list_registry_pickle_by_value()]
-    for module in added:
-        cloudpickle.register_pickle_by_value(module)
+    """A value pickled for a worker, with the code of these modules inside it, unless they hold what cannot travel."""
+    with ExitStack() as registered, suppress(Exception):
+        for module in modules:
+            if module.__name__ not in cloudpickle.list_registry_pickle_by_value():
+                cloudpickle.register_pickle_by_value(module)
+                registered.callback(cloudpickle.unregister_pickle_by_value, module)
+        return cloudpickle.dumps(value)
     try:
         return cloudpickle.dumps(value)
     except Exception as error:
         raise OptionError(f"This cannot be sent to a worker: {error}") from error
-    finally:
-        for module in added:
-            cloudpickle.unregister_pickle_by_value(module)

@@ -1,11 +1,11 @@
 """A study as a TOML file."""
 
-import json
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
+import chardet
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, model_validator
 
 from optrank.errors import DataError, OptionError
@@ -13,6 +13,7 @@ from optrank.study.datasets import Dataset, folds, holdout, read_dataset
 from optrank.study.instances import MODEL_FILE, REFERENCE, files, imported, named
 from optrank.study.settings import Count, Names, checked, under
 from optrank.study.variants import Variant
+from optrank.tables.delimited import ENCODINGS
 
 LARGEST_FILE = 10_000_000
 Entries = Annotated[list[Any], BeforeValidator(lambda value: value if isinstance(value, list) else [value])]
@@ -111,7 +112,9 @@ def _parse(path: Path) -> dict[str, Any]:
         raise DataError(f"A study file may have at most {LARGEST_FILE // 10**6} MB.")
     content = path.read_bytes()
     try:
-        return tomllib.loads(content.decode(json.detect_encoding(content)))
+        return tomllib.loads(
+            content.decode(chardet.detect(content, include_encodings=ENCODINGS)["encoding"] or "utf-8")
+        )
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
         raise DataError(f"Line {line} is not UTF-8, which TOML requires. Save the file as UTF-8.") from None

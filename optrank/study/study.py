@@ -11,11 +11,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 from pydantic import BaseModel, ByteSize, Field
 
 import optrank
-from optrank.errors import OptionError, unknown
+from optrank.errors import OptionError
 from optrank.study import catalogue, cluster, host
 from optrank.study import solvers as solving
 from optrank.study.fingerprint import Fingerprints, pack
-from optrank.study.instances import gather, kind_of, named, portable
+from optrank.study.instances import gather, named, portable
+from optrank.study.mistakes import check_names
 from optrank.study.plan import Plan, list_trials
 from optrank.study.progress import live
 from optrank.study.settings import MOST_POINTS, Count, Seconds, checked, spread, under
@@ -114,7 +115,7 @@ class Study:
         if scheduler is None and self._widest > host.places(1):
             raise OptionError(f"threads: A run cannot have {self._widest} threads on {host.places(1)} cores.")
         self.workers = min(limits.workers or host.places(self._widest), host.places(self._widest))
-        self._check_names()
+        check_names(self)
 
     @classmethod
     def from_toml(cls, path: str | PathLike[str], **changes: Any) -> "Study":
@@ -123,29 +124,6 @@ class Study:
 
         with under(str(path)):
             return cls(**read(Path(path), changes))
-
-    def _check_names(self) -> None:
-        """Refuse a name that matches nothing, which would silently leave runs out."""
-        kinds = {name: kind_of(instance) for name, instance in self.instances.items()}
-        variants = self.variants.values()
-        parameters = sorted({name for variant in variants for name in variant.parameters})
-        for name, variant in self.variants.items():
-            if not any(variant.runs_on(*instance) for instance in kinds.items()):
-                needs = f"a {variant.needs}" if variant.instances is None else f"one named {variant.instances}"
-                raise OptionError(f"formulations: {name!r} applies to no instance. It needs {needs}.")
-            _check_known("formulations", "solver", variant.solvers or (), self.solvers)
-        for instance in kinds.items():
-            if not any(variant.runs_on(*instance) for variant in variants):
-                raise OptionError(f"instances: No formulation applies to {instance[0]!r}.")
-        for key, setting in self.settings:
-            _check_known(f"{key}.formulations", "formulation", setting.formulations or (), self.variants)
-            _check_known(f"{key}.solvers", "solver", setting.solvers or (), self.solvers)
-            _check_known(f"{key}.options", "solver", setting.options if setting.by_solver else (), self.solvers)
-            for name in setting.parameters:
-                if not any(variant.takes(name) for variant in variants):
-                    raise OptionError(
-                        f"{key}.{name}: {unknown('key', name, [*parameters, *type(setting).model_fields])}"
-                    )
 
     def plan(self, *, retry: bool = False) -> Plan:
         """A dry run: the runs in `trials`, those not yet stored in `todo`, and their `worst_case` in seconds."""
@@ -209,11 +187,9 @@ class Study:
                 return checked_runs(store, logs=True)
 
     def _tasks(self, trials: list[Trial], fingerprint: Fingerprints) -> Iterator[cluster.Task]:
-        own_modules = fingerprint.modules if self.scheduler is not None else set()
-
         def packed(kind: str, name: str, value: object) -> bytes:
             with under(f"{kind}: {name}"):
-                return pack(value, own_modules)
+                return pack(value, fingerprint.modules)
 
         @cache
         def variant(name: str) -> bytes:
@@ -233,9 +209,3 @@ class Study:
         from optrank.study.report import Report
 
         return Report(self.out, **options).write()
-
-
-def _check_known(key: str, kind: str, names: Any, known: Any) -> None:
-    for name in names:
-        if name not in known:
-            raise OptionError(f"{key}: {unknown(kind, name, known)}")

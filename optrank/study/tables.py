@@ -49,9 +49,9 @@ def standings(ranking: Ranking) -> Table:
             "flagged": number(row.flagged or math.nan),
             "fastest": number(row.fastest),
             "mean time (s)": number(row.time),
-            "its interval": _span(row.time_low, row.time_high),
+            "time interval": _span(row.time_low, row.time_high),
             "ratio": number(row.ratio, ".2f"),
-            "interval": _span(row.ratio_low, row.ratio_high, ".2f") if place else Cell(""),
+            "ratio interval": _span(row.ratio_low, row.ratio_high, ".2f") if place else Cell(""),
             "p": number(row.p_value, ".2g"),
             "primal integral (s)": number(row.primal_integral),
         }
