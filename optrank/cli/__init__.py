@@ -5,11 +5,11 @@ import signal
 import sys
 import warnings
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Any, NoReturn
 
 import click
 
+from optrank import __version__
 from optrank.cli.output import Exit, say
 from optrank.errors import OptionError, OptrankError, UnsupportedError, unknown
 
@@ -20,7 +20,7 @@ class Commands(click.Group):
     """Loads commands on demand, and turns a user's mistake into a message and an exit code."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return [name for name in COMMANDS if find_spec(f"{__name__}.{name}")]
+        return COMMANDS
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
         if cmd_name not in COMMANDS:
@@ -57,7 +57,7 @@ def fail(message: object, code: Exit) -> NoReturn:
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
-@click.version_option(package_name="optrank", message="optrank %(version)s")
+@click.version_option(__version__, message="optrank %(version)s")
 def main() -> None:
     """Rank rows, group categories, and solve and compare optimization models on any solver.
 

@@ -1,5 +1,7 @@
 """Options that several commands share."""
 
+import csv
+import json
 from collections.abc import Callable
 from contextlib import suppress
 from functools import wraps
@@ -13,6 +15,7 @@ OUTPUT = click.Path(dir_okay=False, path_type=Path)
 SECONDS = click.FloatRange(min=0)
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+target_option = click.option("--target", required=True, metavar="COLUMN", help="The column of labels.")
 solver_option = click.option(
     "--solver", default="auto", show_default=True, metavar="NAME", help="One of those that `optrank solvers` lists."
 )
@@ -30,13 +33,11 @@ def check_output(out: Path | None, *inputs: Path) -> None:
 
 def comma_list(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> list[str]:
     """The callback of a `multiple=True` option that takes A,B as well. Quote a name that holds a comma."""
-    import csv
-
     return [name.strip() for row in csv.reader(values, skipinitialspace=True) for name in row if name.strip()]
 
 
 def settings_option(flag: str, into: str, help: str) -> Callable:
-    """An option that takes NAME=VALUE any number of times, and gives a dict. Numbers, true and false are typed."""
+    """An option that takes NAME=VALUE any number of times, and gives a dict."""
 
     def parse(_: click.Context, __: click.Parameter, pairs: tuple[str, ...]) -> dict[str, Any]:
         settings = {}
@@ -44,22 +45,22 @@ def settings_option(flag: str, into: str, help: str) -> Callable:
             name, equals, text = map(str.strip, pair.partition("="))
             if not equals:
                 raise click.BadParameter(f"{pair!r} is not NAME=VALUE.")
-            settings[name] = typed(text)
+            settings[name] = _typed(text)
         return settings
 
     return click.option(flag, into, multiple=True, callback=parse, metavar="NAME=VALUE", help=help)
 
 
-def typed(text: str) -> Any:
-    """A number, truth value or None if the text spells one, and otherwise the text."""
-    for number in (int, float):
+def _typed(text: str) -> Any:
+    """A number, a JSON list or object, a truth value or None if the text spells one, and otherwise the text."""
+    for parse in (int, float, json.loads):
         with suppress(ValueError):
-            return number(text)
+            return parse(text)
     return {"true": True, "false": False, "none": None}.get(text.lower(), text)
 
 
-def _names(flag: str, help: str) -> Callable:
-    return click.option(flag, multiple=True, callback=comma_list, metavar="A,B", help=help)
+def names_option(flag: str, help: str, *into: str) -> Callable:
+    return click.option(flag, *into, multiple=True, callback=comma_list, metavar="A,B", help=help)
 
 
 def _gathered(into: str, **options: Callable) -> Callable:
@@ -92,8 +93,8 @@ reading_options = _gathered(
 column_options = _gathered(
     "columns",
     positive=click.option("--positive", metavar="LABEL", help="The label to rank first.  [default: yes, true or 1]"),
-    categorical=_names("--categorical", "Columns to take as categories."),
-    numeric=_names("--numeric", "Columns to take as numbers."),
-    ignore=_names("--ignore", "Columns to leave out."),
-    missing=_names("--missing", "Words that stand for a missing value."),
+    categorical=names_option("--categorical", "Columns to take as categories."),
+    numeric=names_option("--numeric", "Columns to take as numbers."),
+    ignore=names_option("--ignore", "Columns to leave out."),
+    missing=names_option("--missing", "Words that stand for a missing value."),
 )

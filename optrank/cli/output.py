@@ -3,6 +3,7 @@
 import json
 import math
 import sys
+import textwrap
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from enum import IntEnum
@@ -73,7 +74,7 @@ def print_facts(facts: Mapping[str, object]) -> None:
     shown = {name: cell(value) for name, value in facts.items() if cell(value)}
     width = max(map(len, shown), default=0)
     for name, text in shown.items():
-        click.echo(f"{click.style(name.ljust(width), bold=True)}  {text}")
+        click.echo(f"{click.style(name.ljust(width), bold=True)}  {textwrap.indent(text, ' ' * (width + 2)).lstrip()}")
 
 
 @contextmanager

@@ -31,16 +31,17 @@ def predict(
       optrank predict model.json new.csv > scored.csv
       optrank predict model.json new.xlsx --top 20
     """
+    from optrank.cli.estimators import input_of
     from optrank.saved import load
-    from optrank.tables import Schema, open_rows
+    from optrank.tables import open_rows
     from optrank.tables.scored import ScoredRows
     from optrank.tables.writing import atomic
 
     check_output(out, model, data)
     estimator = load(model)
-    schema = getattr(estimator, "schema_", None) or Schema(labels=[str(label) for label in estimator.classes_])
+    columns, schema = input_of(estimator)
     with tempfile.TemporaryFile() as spool:
-        with open_rows(data, estimator.columns_, schema, **reading) as rows, progress("Scoring") as update:
+        with open_rows(data, columns, schema, **reading) as rows, progress("Scoring") as update:
             scored = ScoredRows(spool, rows.header, schema.labels, as_json)
             for block, X in rows:
                 scored.add(block, estimator.decision_function(X))

@@ -72,7 +72,7 @@ def solve(
 
     report = _report(model, result, limits["duals"])
     if explain and result.status == "infeasible":
-        report["conflict"] = list(solvers.explain_infeasible(model, solver))
+        report["conflict"] = list(solvers.explain_infeasible(model, solver, time_limit=limits["time_limit"]))
     if out and result.has_solution:
         with atomic(out) as temporary:
             temporary.write_text(json_text(report) + "\n")

@@ -6,6 +6,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from optrank import __version__
 from optrank.errors import DataError, OptionError
 from optrank.saved.values import ESTIMATORS, decode, encode, kind_of
 from optrank.tables.writing import atomic
@@ -32,7 +33,13 @@ def save(estimator: Any, path: str | PathLike[str]) -> None:
     if not hasattr(estimator, "classes_"):
         raise OptionError(f"This {type(estimator).__name__} is not fitted yet, so there is nothing to save.")
     model = encode(estimator)
-    document = {"format": FORMAT, "version": VERSION, "checksum": _checksum(model), "model": model}
+    document = {
+        "format": FORMAT,
+        "version": VERSION,
+        "written_by": f"optrank {__version__}",
+        "checksum": _checksum(model),
+        "model": model,
+    }
     with atomic(path) as temporary:
         temporary.write_text(json.dumps(document, allow_nan=False) + "\n")
 

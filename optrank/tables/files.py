@@ -63,7 +63,7 @@ def _read_workbook(file: IO[bytes], expected: Sequence[str], header: int | None,
         if name is not None and name not in book.sheet_names:
             raise DataError(unknown("sheet", name, book.sheet_names))
         sheets = {
-            title: book.get_sheet_by_name(title).to_python(skip_empty_area=False)
+            title: book.get_sheet_by_name(title, load_merged_cells=False).to_python(skip_empty_area=False)
             for title in ([name] if name else book.sheet_names)
         }
     except CalamineError as error:

@@ -61,7 +61,7 @@ def judge(name: str, cells: pa.Array) -> Kind:
     all_distinct = len(values) == len(cells)
     if kind.name == "category" and ((all_distinct and len(values) > 2) or (mostly_distinct and len(values) > MANY)):
         return Kind("unused", f"it is an identifier or free text, with {count(len(values), 'distinct value')}")
-    if kind.name == "number" and (numbers % 1 == 0).all():
+    if kind.name == "number" and (numbers == numbers.round()).all():
         return _judge_integers(words, numbers, len(filled))
     return kind
 

@@ -9,14 +9,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from optrank.errors import DataError
 from optrank.features import Category, Columns, Name
 from optrank.tables.cells import Block, count, distinct, some, tidy
 from optrank.tables.files import open_sheet
+from optrank.tables.labels import read_labels
 from optrank.tables.layout import Sheet
 from optrank.tables.numbers import Notation
-from optrank.tables.table import Schema, emptied, given_notation
+from optrank.tables.table import Schema, emptied, given_notation, labelled
 
 
 class NewRows:
@@ -44,6 +46,21 @@ class NewRows:
     def __iter__(self) -> Iterator[tuple[Block, pd.DataFrame]]:
         for block in self.sheet.blocks():
             yield block, self._features(block)
+        self._sum_up()
+
+    def with_labels(self, target: str) -> tuple[pd.DataFrame, NDArray[np.int64]]:
+        """All rows that have a label, at once: their features, and 1 where the label is the model's positive one."""
+        at = self.sheet.place(target)
+        block = Block.joined(list(self.sheet.blocks()))
+        block.columns[at] = emptied(block.columns[at], self.schema.missing)
+        block = labelled(block, at, self.notes)
+        y, _, notes = read_labels(target, block.columns[at], block.lines, self.schema.labels[1])
+        self.notes += notes
+        X = self._features(block)
+        self._sum_up()
+        return X, y
+
+    def _sum_up(self) -> None:
         for name, unseen in self.unseen.items():
             rows = count(unseen.total(), "row")
             self.notes.append(f"In {name!r}, the model has not seen {some(unseen)} ({rows}).")

@@ -139,7 +139,7 @@ def read_table(
         notes, y = source.notes, None
         if at is not None:
             schema.target = source.names[at]
-            block = _labelled(block, at, notes)
+            block = labelled(block, at, notes)
             label = None if positive is None else str(positive)
             y, schema.labels, said = read_labels(schema.target, block.columns[at], block.lines, label)
             notes += said
@@ -177,7 +177,8 @@ def _given_kinds(source: Sheet, given: dict[str, Iterable[str]]) -> dict[int, st
     return kinds
 
 
-def _labelled(block: Block, target: int, notes: list[str]) -> Block:
+def labelled(block: Block, target: int, notes: list[str]) -> Block:
+    """The rows that have a label."""
     unlabelled = blank(block.columns[target])
     if unlabelled.all():
         raise DataError("The target column is empty.")

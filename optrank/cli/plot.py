@@ -1,0 +1,194 @@
+"""optrank plot"""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import click
+
+from optrank.cli import options
+from optrank.cli.output import say
+from optrank.errors import DataError, OptionError
+
+MAX_POINTS = 2000  # more cannot be told apart
+
+out_option = click.option("--out", type=options.OUTPUT, required=True, help="The picture: .png, .svg or .pdf.")
+axes_option = options.names_option("--columns", "The two columns to draw.", "axes")
+
+
+@click.group()
+def plot() -> None:
+    """Draw a table, a saved model or a solve.
+
+    \b
+    Examples:
+      optrank plot scores leads.csv --target bought --out scores.png
+      optrank plot clustering leads.csv --target bought --out clustering.png
+      optrank plot curves model.json new.csv --out curves.png
+      optrank plot groups groups.json --out groups.svg
+      optrank plot progress model.json --out progress.png
+    """
+
+
+def _plots(out: Path, *inputs: Path) -> Any:
+    """The package of pictures, set up to draw without a screen."""
+    import matplotlib
+
+    options.check_output(out, *inputs)
+    matplotlib.use("agg")
+    from optrank import plots
+
+    return plots
+
+
+@plot.command()
+@click.argument("data", type=options.INPUT)
+@options.target_option
+@axes_option
+@out_option
+@options.settings_option("--set", "settings", "A parameter of the ranker, such as gamma=2.")
+@options.column_options
+@options.reading_options
+def scores(data: Path, target: str, axes: list[str], out: Path, settings: dict, columns: dict, reading: dict) -> None:
+    """Lines of equal score, with ranking vectors beside an SVM's support vectors.
+
+    Both models are fitted on two numeric columns: by default, the two that rank best on their own.
+
+    \b
+    Example:
+      optrank plot scores leads.csv --target bought --columns age,income --out scores.png
+    """
+    from optrank.cli.estimators import fit_with_progress, make
+
+    plots, ranker = _plots(out, data), make("LPRanker", settings)
+    X, y, ranker.schema_ = _plane(data, target, axes, columns | reading)
+    fit_with_progress(ranker, X, y, "Fitting", ranker.time_limit)
+    plots.IsoScoreDisplay.from_estimator(ranker, X, y).save(out)
+
+
+@plot.command()
+@click.argument("data", type=options.INPUT)
+@options.target_option
+@axes_option
+@out_option
+@options.column_options
+@options.reading_options
+def clustering(data: Path, target: str, axes: list[str], out: Path, columns: dict, reading: dict) -> None:
+    """The steps of local clustering, on two numeric columns.
+
+    \b
+    Example:
+      optrank plot clustering leads.csv --target bought --columns age,income --out clustering.png
+    """
+    plots = _plots(out, data)
+    X, y, schema = _plane(data, target, axes, columns | reading)
+    plots.LocalClusteringDisplay.from_data(X, y, labels=schema.labels).save(out)
+
+
+def _plane(data: Path, target: str, axes: list[str], reading: dict) -> tuple[Any, Any, Any]:
+    """The two columns and the labels of the rows to draw, and the table's schema."""
+    from sklearn.metrics import roc_auc_score
+    from sklearn.utils import resample
+
+    from optrank.tables import read_table
+    from optrank.tables.cells import key
+
+    if axes and not len(axes) == len(set(map(key, axes))) == 2:
+        raise OptionError("--columns takes two different columns.")
+    table = read_table(data, target, **reading | {"numeric": [*axes, *reading.get("numeric", [])]})
+    for note in table.notes:
+        say(note)
+    X, y = table.X[table.numeric], table.y
+
+    def strength(name: str) -> float:
+        return abs(roc_auc_score(y, X[name].fillna(X[name].mean()).fillna(0)) - 0.5)
+
+    names = [name for axis in axes for name in X if key(name) == key(axis)] if axes else list(X)
+    if len(names) < 2:
+        raise DataError(f"This picture needs two numeric columns besides the target, but has {len(names)}.")
+    if len(names) > 2:
+        names = sorted(names, key=strength, reverse=True)[:2]
+        say(f"Drew {names[0]!r} and {names[1]!r}, which rank best on their own. To choose, give --columns.")
+    if len(X) > MAX_POINTS:
+        say(f"Drew a sample of {MAX_POINTS:,} of the {len(X):,} rows.")
+        X, y = resample(X, y, n_samples=MAX_POINTS, replace=False, stratify=y, random_state=0)
+    return X[names], y, table.schema
+
+
+@plot.command()
+@click.argument("models", metavar="MODEL...", type=options.INPUT, nargs=-1, required=True)
+@click.argument("data", type=options.INPUT)
+@click.option("--target", metavar="COLUMN", help="The column of labels.  [default: the model's]")
+@out_option
+@options.reading_options
+def curves(models: tuple[Path, ...], data: Path, target: str | None, out: Path, reading: dict) -> None:
+    """ROC and gain curves of saved models on labelled rows.
+
+    Give rows that the models were not fitted on: on their own rows they look better than they are.
+
+    \b
+    Example:
+      optrank plot curves model.json groups.json new.csv --out curves.png
+    """
+    from optrank.cli.estimators import input_of
+    from optrank.saved import load
+    from optrank.tables import open_rows
+
+    plots, axes = _plots(out, data, *models), None
+    for model in models:
+        estimator = load(model)
+        columns, schema = input_of(estimator)
+        if not (labels := target or schema.target):
+            raise OptionError(f"{model} was not fitted on a file, so it needs --target.")
+        with open_rows(data, columns, schema, **reading) as rows:
+            X, y = rows.with_labels(labels)
+        for note in rows.notes:
+            say(note)
+        display = plots.RankingCurvesDisplay.from_estimator(estimator, X, y, name=model.stem, ax=axes)
+        axes = display.ax_
+    display.save(out)
+
+
+@plot.command()
+@click.argument("model", type=options.INPUT)
+@options.names_option("--columns", "The columns to draw.  [default: all]")
+@out_option
+def groups(model: Path, columns: list[str], out: Path) -> None:
+    """Each column's groups of categories, with their weights.
+
+    MODEL is a file from `optrank fit clsvm`.
+
+    \b
+    Example:
+      optrank plot groups groups.json --out groups.png
+    """
+    from optrank.saved import load
+
+    _plots(out, model).CategoryGroupsDisplay.from_estimator(load(model), columns=columns).save(out)
+
+
+@plot.command()
+@click.argument("file", type=options.INPUT)
+@out_option
+def progress(file: Path, out: Path) -> None:
+    """Objective and bound over time.
+
+    FILE is a saved model, or a result from `optrank solve --out`.
+
+    \b
+    Example:
+      optrank plot progress model.json --out progress.png
+    """
+    from optrank.saved import load
+
+    plots = _plots(out, file)
+    try:
+        solved = json.loads(file.read_bytes())
+        display = plots.ProgressDisplay(solved["trace"], f"{solved['solver']}: {solved['status']}", solved["seconds"])
+    except DataError:
+        raise
+    except (ValueError, TypeError, KeyError, RecursionError):
+        display = plots.ProgressDisplay.from_estimator(load(file))
+    else:
+        display.plot()
+    display.save(out)
