@@ -1,8 +1,8 @@
 """The scikit-learn estimator."""
 
 import warnings
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import fields, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, replace
 from functools import partial
 from numbers import Integral
 from typing import Any, Self
@@ -10,14 +10,14 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
-from sklearn.utils import check_random_state
 
 from optrank.categories import binning, strategies
-from optrank.categories.fitted import ONE_CLASS, ClusteredClassifier
+from optrank.categories.fitted import ONE_CLASS
 from optrank.categories.fitting import Fitting
+from optrank.categories.settings import Settings
 from optrank.categories.stream import Rows
 from optrank.errors import OptionError, OptrankWarning, UnsupportedError, unknown
-from optrank.features import Category, Columns, Name, Table, as_table, check_weights, encode_labels
+from optrank.features import Columns, Name, Table, as_table, check_weights, encode_labels
 from optrank.features.columns import positions
 from optrank.features.estimators import labels
 from optrank.formulations.base import Formulation
@@ -27,7 +27,8 @@ from optrank.formulations.categories.solutions import Classifier, Clusters
 from optrank.solvers import Run, check_solver
 
 
-class CLSVM(ClusteredClassifier):
+@dataclass(eq=False, repr=False)
+class CLSVM(Settings):
     """A linear SVM that puts each column's categories into a few clusters, with one weight a cluster.
 
     Parameters
@@ -56,6 +57,8 @@ class CLSVM(ClusteredClassifier):
         How numeric columns are scaled.
     random_state : int or RandomState, optional
         The seed of the search, the rounding and the solver. None means 0.
+    patience : int, optional
+        How many kicks in a row may fail before "search" moves on. By default 10 to 50, by the table's size.
     n_draws : int, default 10
         The roundings of which "cl_rr" and "clm_rr" keep the best.
     start : dict, optional
@@ -68,9 +71,8 @@ class CLSVM(ClusteredClassifier):
         Numeric columns to cut into intervals, as many as `n_clusters` allows, or ``{column: intervals}``.
     max_bins : int, default 100
         The cuts are chosen among this many quantiles.
-    threads : int, default 1
-    solver_options : dict, optional
-        Passed on to `solver`.
+    threads, options, callback, log
+        As in `solve`. `options` go to `solver`; `callback` is given the progress of the whole fit, and may stop it.
 
     Attributes
     ----------
@@ -98,45 +100,9 @@ class CLSVM(ClusteredClassifier):
     {'job': [['cook', 'pilot'], ['nurse', 'vet']]}
     """
 
-    def __init__(
-        self,
-        n_clusters: int | Mapping[Name, int] = 2,
-        C: float = 1.0,
-        strategy: str | Callable[..., Formulation] = "search",
-        categorical: str | Iterable[Name] | None = "auto",
-        class_weight: str | Mapping[Any, float] | None = None,
-        solver: str = "auto",
-        subsolver: str = "auto",
-        time_limit: float | None = 300,
-        gap: float = 1e-4,
-        scale: str | None = "standard",
-        random_state: Any = None,
-        *,
-        n_draws: int = 10,
-        start: Clusters | None = None,
-        warm_start: bool = False,
-        must_link: Mapping[Name, Sequence[Sequence[Category]]] | None = None,
-        cannot_link: Mapping[Name, Sequence[Sequence[Category]]] | None = None,
-        assign: Mapping[Name, Mapping[Category, int]] | None = None,
-        min_rows: float | Mapping[Name, float] = 0,
-        ordered: Collection[Name] | Mapping[Name, Sequence[Category] | None] | None = None,
-        max_columns: int | None = None,
-        discretize: Iterable[Name] | Mapping[Name, int] | None = None,
-        max_bins: int = 100,
-        threads: int = 1,
-        solver_options: Mapping[str, Any] | None = None,
-    ) -> None:
-        self.n_clusters, self.C, self.strategy, self.categorical = n_clusters, C, strategy, categorical
-        self.class_weight, self.solver, self.subsolver, self.time_limit = class_weight, solver, subsolver, time_limit
-        self.gap, self.scale, self.random_state, self.n_draws = gap, scale, random_state, n_draws
-        self.start, self.warm_start, self.must_link, self.cannot_link = start, warm_start, must_link, cannot_link
-        self.assign, self.min_rows, self.ordered, self.max_columns = assign, min_rows, ordered, max_columns
-        self.discretize, self.max_bins, self.threads, self.solver_options = (
-            discretize,
-            max_bins,
-            threads,
-            solver_options,
-        )
+    n_clusters: int | Mapping[Name, int] = 2
+    C: float = 1.0
+    warm_start: bool = field(default=False, kw_only=True)
 
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None, *, run: Run | None = None) -> Self:
         """Find the clusters and their weights.
@@ -148,8 +114,7 @@ class CLSVM(ClusteredClassifier):
         sample_weight : array, optional
             A row of weight 2 counts as two rows, and one of weight 0 as none.
         run : Run, optional
-            Replaces `solver`, `time_limit`, `threads`, `random_state`, `solver_options` and, if it has one, `gap`.
-            Use it for a progress callback or a log.
+            Replaces `solver`, `time_limit`, `random_state`, the parameters that `solve` shares, and its `gap` if set.
         """
         run, start = run or self._run(), self._start(X, self.warm_start)
         self._fit(*self._training_table(X, y, sample_weight), run, start)
@@ -193,21 +158,6 @@ class CLSVM(ClusteredClassifier):
         self._rows = rows
         return self
 
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "result_")
-
-    def _run(self) -> Run:
-        seed = self.random_state or 0
-        seed = int(seed if isinstance(seed, Integral) else check_random_state(seed).randint(2**31)) % 2**31
-        return Run(
-            self.solver,
-            time_limit=self.time_limit,
-            gap=self.gap,
-            threads=self.threads,
-            seed=seed,
-            options=self.solver_options,
-        )
-
     def _start(self, X: Any, warm: bool) -> Clusters | None:
         """The last fit if it is wanted and was on the same columns, or else the user's start."""
         if warm and hasattr(self, "result_") and Columns.names_of(as_table(X)) == self.columns_.names:
@@ -218,7 +168,7 @@ class CLSVM(ClusteredClassifier):
         self, table: Table, sign: NDArray, weights: NDArray, run: Run, start: Clusters | None, complete: bool = True
     ) -> None:
         """Fit on checked input. Unless the table is `complete`, rules may name categories that it lacks."""
-        rules = Rules(**{field.name: getattr(self, field.name) for field in fields(Rules)})
+        rules = Rules(**{rule.name: getattr(self, rule.name) for rule in fields(Rules)})
         self._check_parameters(rules)
         names = Columns.names_of(table)
         cuts = self._candidate_cuts(table, weights)
@@ -236,7 +186,9 @@ class CLSVM(ClusteredClassifier):
             table, sign, self.C, class_weight=class_weight, scale=self.scale, complete=complete, **settings
         )
 
-        fitting = Fitting(data, run, self.subsolver, self.gap if run.gap is None else run.gap, self.n_draws)
+        fitting = Fitting(
+            data, run, self.subsolver, self.gap if run.gap is None else run.gap, self.n_draws, self.patience
+        )
         if callable(self.strategy):
             build = partial(self._own_formulation, table, sign, data.columns, class_weight, settings)
             fitting.perform(partial(strategies.own, build=build), self._first(data, start))
@@ -258,8 +210,9 @@ class CLSVM(ClusteredClassifier):
     def _check_parameters(self, rules: Rules) -> None:
         if not callable(self.strategy) and self.strategy not in list(strategies.STRATEGIES):
             raise OptionError(unknown("strategy", self.strategy, strategies.STRATEGIES))
-        for name, least in (("n_draws", 1), ("max_bins", 2)):
-            if not (isinstance(value := getattr(self, name), Integral) and int(value) >= least):
+        for name, least in (("n_draws", 1), ("max_bins", 2), ("patience", 0)):
+            value = getattr(self, name)
+            if not (isinstance(value, Integral) and int(value) >= least) and (name, value) != ("patience", None):
                 raise OptionError(f"{name} must be a whole number from {least}, not {value!r}.")
         if self.strategy == "svm" and (given := rules.given() + ["discretize"] * (self.discretize is not None)):
             raise UnsupportedError(f"The strategy 'svm' clusters nothing, so it cannot honour {', '.join(given)}.")

@@ -30,8 +30,11 @@ _libraries = cache(ThreadpoolController)
 class Fitting:
     """One fit in progress. With a solver named "auto", convex problems go to the built-in interior-point method."""
 
-    def __init__(self, data: Instance, run: Run, subsolver: Solver, gap: float, draws: int) -> None:
+    def __init__(
+        self, data: Instance, run: Run, subsolver: Solver, gap: float, draws: int, patience: int | None
+    ) -> None:
         self.data, self.run, self.subsolver, self.gap, self.draws = data, run, subsolver, gap, draws
+        self.patience = patience
         self.random = np.random.default_rng(run.seed)
         self.best: Classifier | None = None
         self.objective, self.bound = np.inf, 0.0

@@ -58,6 +58,7 @@ class Walk:
         # With a small C, all scores differ by far less than the margin.
         spread = min(1.0, 2 * np.std(data.dummies @ relaxed.omega + data.numeric @ relaxed.w)) + 1e-9
         patience = np.clip(len(data.column) // 2, 15, 50) if data.size < LARGE else 10
+        patience = patience // (2 if warm else 1) if fitting.patience is None else fitting.patience
         starts = self.starts(relaxed)
         for phase, width in enumerate(WIDTHS):
             if self.over:
@@ -68,7 +69,7 @@ class Walk:
             best = self.descend(smoothed.state(fitting.best, self.used(fitting.best)))
             self.judge(best)
             pending, failures = list(starts), 0
-            while failures < patience / (2 if warm else 1) and not self.over:
+            while (pending or failures < patience) and not self.over:
                 if fitting.remaining <= until:
                     fitting.limit = Status.TIME_LIMIT
                     break

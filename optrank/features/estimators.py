@@ -1,5 +1,7 @@
 """scikit-learn's conventions for input, shared by the estimators."""
 
+import warnings
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -7,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
-from optrank.errors import DataError
+from optrank.errors import DataError, OptionError
 from optrank.features.columns import Table, as_table
 from optrank.features.rows import check_rows
 
@@ -56,3 +58,26 @@ def labels(y: ArrayLike | None) -> NDArray:
     if vector.dtype.kind == "f" and (np.isinf(vector).any() or (vector % 1 > 0).any()):
         raise DataError("Unknown label type: y is continuous, but must hold two classes.")
     return vector
+
+
+def folds(cv: Any, table: Table, sign: NDArray, weights: NDArray, seed: Any) -> list[tuple[NDArray, NDArray]]:
+    """The splits for tuning, without rows of weight 0, and leaving out those that lack a class on either side.
+
+    A number means shuffled, stratified folds, but no more than the smaller class has rows.
+    """
+    from sklearn.model_selection import StratifiedKFold, check_cv
+
+    if isinstance(cv, Integral):
+        if int(cv) < 2:
+            raise OptionError(f"cv must be at least 2, not {cv}.")
+        fewest = int(np.bincount(sign[weights > 0] > 0).min())
+        cv = StratifiedKFold(max(2, min(int(cv), fewest)), shuffle=True, random_state=seed)
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # about small classes, handled here
+        splits = list(check_cv(cv, sign, classifier=True).split(table, sign * (weights > 0))) if len(sign) > 3 else []
+    sides = [[np.asarray(rows)[weights[rows] > 0] for rows in split] for split in splits]
+    usable = [(train, test) for train, test in sides if len(set(sign[train])) == len(set(sign[test])) == 2]
+    if not usable:
+        raise DataError(
+            "Cross-validation needs rows of each class on both sides of a split, but one class has too few."
+        )
+    return usable
