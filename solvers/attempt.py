@@ -7,7 +7,7 @@ from math import inf
 
 import numpy as np
 
-from optrank.model import Problem, Status
+from optrank.model import Status
 
 from .backend import Answer, Task
 from .engine import Engine
@@ -66,14 +66,7 @@ def concluded(
     if status == Status.UNBOUNDED:
         return status, None, None, -inf
     if status not in (Status.OPTIMAL, Status.INFEASIBLE, Status.LOCAL_OPTIMUM):
-        bound = max(bound, _bound_from_bounds(incumbent.problem))
+        bound = bound if incumbent.problem.quadratic else max(bound, incumbent.problem.bound_from_bounds())
         if status != Status.ERROR and within(gap, objective, bound):
             status = Status.OPTIMAL
     return status, point, objective, bound
-
-
-def _bound_from_bounds(problem: Problem) -> float:
-    if problem.quadratic:
-        return -inf
-    used = problem.cost != 0
-    return float(problem.cost[used] @ np.where(problem.cost > 0, problem.lower, problem.upper)[used]) + problem.offset

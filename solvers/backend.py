@@ -127,7 +127,7 @@ class Backend(ABC):
         """The solver's version. Raise `SolverUnavailableError` or `ImportError` if it cannot be used."""
 
     @classmethod
-    def check(cls, problem: Problem) -> None:  # noqa: B027
+    def check(cls, problem: Problem) -> None:
         """Raise `UnsupportedError` for a problem of a declared class that it still cannot take."""
 
     @classmethod

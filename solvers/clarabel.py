@@ -22,7 +22,7 @@ _STATUS = {
     "CallbackTerminated": Status.INTERRUPTED,
 }
 _STRICT = {"tol_gap_abs": 1e-11, "tol_gap_rel": 1e-11, "tol_feas": 1e-11, "max_iter": 500}
-_STRICT |= {"static_regularization_constant": 1e-10, "tol_infeas_abs": 1e-12, "tol_infeas_rel": 1e-12}
+_STRICT |= {"max_step_fraction": 0.9, "tol_infeas_abs": 1e-12, "tol_infeas_rel": 1e-12}
 _INFINITE = 1e20
 
 
@@ -97,7 +97,7 @@ class Clarabel(Backend):
         ended = str(found.status)
         answer = Answer(_STATUS.get(ended, Status.NUMERICAL_ERROR), iterations=found.iterations, message=ended)
         # Short of the tightest tolerances, it may still be well within ours.
-        if ended == "AlmostSolved" and found.r_dual < 1e-8:
+        if ended == "AlmostSolved" and found.r_dual < 1e-7:
             answer.status = Status.OPTIMAL
         if "Infeasible" not in ended:
             answer.point = np.array(found.x)

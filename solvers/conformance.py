@@ -1,8 +1,8 @@
 """The checks that every backend must pass, ours and others' alike.
 
-    from optrank.solvers.conformance import CASES, check, conform
+from optrank.solvers.conformance import CASES, check, conform
 
-    print(conform(MyBackend))  # or, with pytest, `check(MyBackend, case)` for each case in CASES
+print(conform(MyBackend))  # or, with pytest, `check(MyBackend, case)` for each case in CASES
 """
 
 from __future__ import annotations

@@ -72,9 +72,14 @@ class Highs(Backend):
         if p.quadratic:
             upper = p.quadratic.hessian(p.n_columns)  # by rows, which is the lower triangle by columns
             self.highs.passHessian(p.n_columns, upper.nnz, _TRIANGLE, upper.indptr, upper.indices, upper.data)
+            # HiPO crashes the process on a QP in which no row binds a variable, so there is always one.
+            self.highs.addCol(0, 0, 1, 0, [], [])
+            self.highs.addRow(-inf, 2, 1, [p.n_columns], [1])
 
     def update(self, changes: Changes) -> bool:
         highs, p, (old, columns, rows, costs, bounds, kinds, sides) = self.highs, self.problem, changes
+        if p.quadratic:
+            return False
         n, m, done = old.n_columns, old.n_rows, [highs.changeObjectiveOffset(p.offset)]
         if p.n_columns > n:
             entries = columns.nnz, columns.indptr, columns.indices, columns.data
@@ -120,12 +125,12 @@ class Highs(Backend):
         answer.iterations = sum(max(count, 0) for count in counts)
         if info.primal_solution_status == _FEASIBLE or answer.status == Status.OPTIMAL:
             solution = highs.getSolution()
-            answer.point = np.array(solution.col_value)
+            answer.point = np.array(solution.col_value)[: p.n_columns]
         if p.has_integers:
             answer.bound = info.mip_dual_bound if info.valid and answer.status != Status.NUMERICAL_ERROR else -inf
         elif answer.status == Status.OPTIMAL:
             answer.bound = info.objective_function_value
-            answer.duals = np.array(solution.row_dual) if task.duals else None
+            answer.duals = np.array(solution.row_dual)[: p.n_rows] if task.duals else None
             answer.basis = self._basis() if info.basis_validity and not p.quadratic else None
         return answer
 

@@ -16,7 +16,7 @@ import pyomo.environ as pe
 from pyomo.opt import SolverFactory
 
 from optrank.errors import OptionError, SolverUnavailableError, unknown
-from optrank.model import Status
+from optrank.model import Problem, Status
 
 from .backend import MODEL_CLASSES, Answer, Backend, Task
 from .pyomo_models import concrete
@@ -26,35 +26,37 @@ class Dialect(NamedTuple):
     """How one solver differs from Pyomo's common interface. `options` gives its names for our limits."""
 
     classes: tuple[str, ...] = ("LP", "MILP")
-    options: Callable[[Task], dict[str, Any]] | None = None
+    options: Callable[[Problem, Task], dict[str, Any]] | None = None
     node_limits: bool = False
     local: bool = False  # it proves nothing about a non-convex model
 
 
-def _cbc(task: Task) -> dict[str, Any]:
+def _cbc(problem: Problem, task: Task) -> dict[str, Any]:
     options = {"sec": min(task.remaining, 1e8), "timeMode": "elapsed", "maxNodes": task.node_limit or 2**31 - 1}
     options |= {"ratioGap": task.gap / 2, "allowableGap": task.gap / 2, "increment": min(1e-5, task.gap / 10)}
     options |= dict.fromkeys(("randomCbcSeed", "randomSeed"), task.seed + 1)  # 0 would mean the time of day
     options |= {"threads": task.threads} if task.threads > 1 else {}
-    # Its preprocessing can return a wrong optimum, or call a feasible model infeasible, and no check would see that.
-    options |= {"preprocess": "off"}
-    tight = {"primalTolerance": 1e-9, "dualTolerance": 1e-9, "integerTolerance": 1e-9, "presolve": "off"}
+    # CBC prunes a node whose integers leak through a big M, and may then call a feasible model infeasible.
+    options["integerTolerance"] = min(
+        1e-9 if task.strict else 1e-6, 1e-3 / max(abs(problem.matrix.data).max(initial=0), 1)
+    )
+    tight = {"primalTolerance": 1e-9, "dualTolerance": 1e-9, "presolve": "off", "preprocess": "off"}
     return options | (tight if task.strict else {})
 
 
-def _glpk(task: Task) -> dict[str, Any]:
+def _glpk(problem: Problem, task: Task) -> dict[str, Any]:
     options: dict[str, Any] = {"tmlim": max(int(min(task.remaining, 1e6) + 0.2), 1), "mipgap": task.gap / 2}
     return options | ({"xcheck": "", "nopresol": ""} if task.strict else {})
 
 
-def _ipopt(task: Task) -> dict[str, Any]:
+def _ipopt(problem: Problem, task: Task) -> dict[str, Any]:
     options: dict[str, Any] = {"max_wall_time": min(task.remaining, 1e8), "acceptable_iter": 0, "tol": 1e-9}
     options |= {"constr_viol_tol": 1e-8, "compl_inf_tol": 1e-8, "bound_relax_factor": 1e-10}
     return options | ({"mu_strategy": "adaptive", "bound_relax_factor": 1e-8, "tol": 1e-8} if task.strict else {})
 
 
-def _named(time: str, **names: str) -> Callable[[Task], dict[str, Any]]:
-    def options(task: Task) -> dict[str, Any]:
+def _named(time: str, **names: str) -> Callable[[Problem, Task], dict[str, Any]]:
+    def options(problem: Problem, task: Task) -> dict[str, Any]:
         given = {name: getattr(task, limit) for limit, name in names.items()} | {time: min(task.remaining, 1e8)}
         return {name: value for name, value in given.items() if value is not None}
 
@@ -151,7 +153,7 @@ class PyomoBackend(Backend):
             keywords: dict[str, Any] = {"warmstart": True} if warm else {}
             if self.dialect.options is None and task.deadline < inf:
                 keywords["timelimit"] = max(task.remaining, 1)
-            options = (self.dialect.options(task) if self.dialect.options else {}) | dict(task.options)
+            options = (self.dialect.options(p, task) if self.dialect.options else {}) | dict(task.options)
             try:
                 results, failure = solver.solve(model, options=options, load_solutions=False, **keywords), ""
             except Exception as error:
@@ -176,6 +178,7 @@ class PyomoBackend(Backend):
             r"Total iterations: +(\d+)|Number of Iterations\.+: (\d+)|\n[*+ ] *(\d+): ", log
         )
         if len(results.solution) and answer.status not in (Status.INFEASIBLE, Status.UNBOUNDED):
+            stated = [entry["Value"] for entry in results.solution(0).objective.values()]
             results.solver.status = pe.SolverStatus.ok  # or Pyomo would not hand over the point
             self.model.solutions.load_from(results)
             values = np.array([column.value for column in self.columns], float)
@@ -184,7 +187,8 @@ class PyomoBackend(Backend):
             guesses = {Status.OPTIMAL: Status.LOCAL_OPTIMUM, Status.INFEASIBLE: Status.NUMERICAL_ERROR}
             answer.status = guesses.get(answer.status, answer.status)
         elif answer.status == Status.OPTIMAL and answer.point is not None:
-            answer.bound = objective = p.objective(answer.point)
+            # CBC gives its point to eight figures, and its objective to eight decimals.
+            answer.bound = objective = stated[0] if self.program == "cbc" else p.objective(answer.point)
             if p.has_integers and (logged or self.program not in ("cbc", "glpk")):  # it may have stopped at the gap
                 answer.bound = min(max(objective - task.gap / 2 * max(1, abs(objective)), _bound(results)), objective)
             elif task.duals and not p.has_integers:

@@ -16,7 +16,7 @@ def has_improving_ray(problem: Problem, task: Task, solve: Callable[[Problem, Ta
     Along a ray no square may grow. A row that such a ray slackens at no cost can be met whatever else happens,
     so it is dropped and the search repeats: `min -x` with `x² <= y` is unbounded, though on no straight line.
     """
-    if not np.isinf(np.where(problem.cost > 0, problem.lower, problem.upper)[problem.cost != 0]).any():
+    if problem.bound_from_bounds() > -np.inf:
         return False
     squares, n = problem.forms.squares, problem.n_columns
     curved = np.unique(problem.products.row)

@@ -35,6 +35,8 @@ class Referee:
         if self.engine.backend.uses_tangents and self._curved and self._ray(task):
             return self._settled(Answer(Status.INFEASIBLE_OR_UNBOUNDED), task)
         first = answer = self._attempt(self.problem, task)
+        if answer.status == Status.INFEASIBLE and self.problem.bound_from_bounds() == -inf:
+            self.incumbent.offer(self._any_point(task).point)  # presolve can take an unbounded model for infeasible
         if not self._holds(answer, task):
             answer = self._repaired(answer, task)
         if answer.status in _NO_OPTIMUM:
@@ -78,14 +80,17 @@ class Referee:
             return None
         return has_improving_ray(self.problem.but(epigraphs=()), task, self.engine.run)
 
+    def _any_point(self, task: Task) -> Answer:
+        plain = Incumbent(self.problem.without_objective(), self.incumbent.tracker.silent())
+        return replace(Referee(self.engine, plain).solve(task.aside()), point=plain.point)
+
     def _settled(self, answer: Answer, task: Task) -> Answer:
         """Unbounded if there is any point at all, and otherwise infeasible."""
         if self.incumbent.point is None:
             if not (self.problem.cost.any() or self.problem.quadratic):
                 return replace(answer, status=Status.INFEASIBLE, bound=inf)
-            plain = Incumbent(self.problem.without_objective(), self.incumbent.tracker.silent())
-            found = Referee(self.engine, plain).solve(task.aside())
-            if plain.point is None:
+            found = self._any_point(task)
+            if found.point is None:
                 proven = found.status == Status.INFEASIBLE
                 return found if proven else Answer(Status.INFEASIBLE_OR_UNBOUNDED, message=answer.message)
         return Answer(Status.UNBOUNDED, message=answer.message)

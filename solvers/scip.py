@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import cache
 from itertools import pairwise, repeat
 from math import inf
 from pathlib import Path
@@ -34,6 +37,12 @@ _STATUS = {
 }
 _INFINITE = 1e20
 _IPOPT_OPTIONS = Path(__file__).with_name("scip_ipopt.opt")
+
+
+@cache
+def _nonlinear_threads(process: int) -> ThreadPoolExecutor:
+    """SCIP's differentiation numbers each thread that ever calls it, and crashes the process at about the 64th."""
+    return ThreadPoolExecutor(32, "optrank scip")
 
 
 class Scip(Backend):
@@ -114,7 +123,6 @@ class Scip(Backend):
         scip, p, old = self.scip, self.problem, changes.old
         if p.products or p.indicators or len(changes.kinds):
             return False
-        scip.freeTransform()
         self._add_columns(old.n_columns)
         entries = changes.new_columns.tocoo()
         for row, column, value in zip(entries.row, entries.col, entries.data, strict=True):
@@ -135,8 +143,12 @@ class Scip(Backend):
         return True
 
     def solve(self, task: Task) -> Answer:
+        if self.problem.quadratic or self.problem.products:
+            return _nonlinear_threads(os.getpid()).submit(self._solve, task).result()
+        return self._solve(task)
+
+    def _solve(self, task: Task) -> Answer:
         scip, p = self.scip, self.problem
-        scip.freeTransform()
         duals = task.duals and p.model_class == "LP"
         self._configure(task, duals)
         if task.start is not None:
@@ -166,6 +178,7 @@ class Scip(Backend):
             answer.point = self.best_point()
         if duals and ended == "optimal":
             answer.duals = np.array([scip.getDualSolVal(row) for row in self.rows], float)
+        scip.freeTransform()
         return answer
 
     def _set_slacks(self, start: Any, point: np.ndarray) -> None:

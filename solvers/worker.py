@@ -85,6 +85,7 @@ class Worker:
             env=environment,
             start_new_session=True,  # out of reach of the terminal's Ctrl-C
         )
+        self._watched = psutil.Process(self._process.pid)
         self._ready, self._inbox = False, queue.SimpleQueue[tuple[str, Any]]()
         threading.Thread(target=_relay, args=(self._process.stdout, self._inbox), daemon=True).start()
         self._post(sys.path)
@@ -117,7 +118,8 @@ class Worker:
     def _watch(self, request: object, limit: float | None, memory_limit: float, on_message: Any) -> Reply:
         process, began, peak = self._process, time.monotonic(), 0
         assert process is not None
-        clock = polled = began
+        clock = polled = searched = began
+        family = [self._watched]
         self._post(request)
         while True:
             try:
@@ -136,7 +138,9 @@ class Worker:
             elif kind == "clock":
                 clock, limit = now, limit if content is None else content
             if now - polled >= _POLL:
-                polled, peak = now, max(peak, _memory(process.pid))
+                if now - searched > 10 * _POLL:  # finding its children means reading every process of the machine
+                    searched, family = now, _family(process.pid)
+                polled, peak = now, max(peak, _memory(family))
             if kind == "closed":
                 ended, message = "crashed", self._last_words(process)
             elif peak > memory_limit:
@@ -178,9 +182,9 @@ def _family(pid: int) -> list[psutil.Process]:
         return []
 
 
-def _memory(pid: int) -> int:
+def _memory(family: list[psutil.Process]) -> int:
     total = 0
-    for process in _family(pid):
+    for process in family:
         with suppress(psutil.Error):
             total += process.memory_info().rss
     return total

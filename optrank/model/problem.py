@@ -185,6 +185,11 @@ class Problem:
     def objective(self, point: np.ndarray) -> float:
         return float(self.cost @ point + (self.quadratic.at(point).sum() if self.quadratic else 0.0) + self.offset)
 
+    def bound_from_bounds(self) -> float:
+        """The least that the objective's linear part can be, whatever the rows say."""
+        used = self.cost != 0
+        return float(self.cost[used] @ np.where(self.cost > 0, self.lower, self.upper)[used]) + self.offset
+
     def activity(self, point: np.ndarray) -> np.ndarray:
         linear = self.matrix @ point
         return (

@@ -73,7 +73,7 @@ class _Search:
         self.bound, self.reach, self.rounds, self.nodes = -inf, 0.0, 0, 0
         self.strict, self.start_used = task.strict, False
         self.no_fixing = self.last = np.zeros(0)
-        self.all = np.arange(len(bridge.t))
+        self.all, self.cut_at = np.arange(len(bridge.t)), np.full(len(bridge.t), np.nan)
         self.offer(task.start)
 
     def offer(self, point: np.ndarray | None, bound: float = -inf) -> None:
@@ -94,7 +94,7 @@ class _Search:
         return self.inner(master, self.task.aside(strict=self.strict, **changes))
 
     def cut(self, point: np.ndarray) -> bool:
-        """Add tangents where a master's point lies well below the squares. Returns whether there were any."""
+        """Add tangents where a master's point lies well below the squares. Returns whether any are new."""
         bridge = self.bridge
         u = bridge.u(point)
         shortfall = u * u - point[bridge.t]
@@ -105,7 +105,8 @@ class _Search:
         self.master = bridge.tangents(
             self.master, np.tile(which, 3), np.concatenate([u[which] + k * half for k in (0, -1, 1)])
         )
-        return len(which) > 0
+        repeated, self.cut_at = np.allclose(u, self.cut_at, 1e-7, 1e-9), u  # as it is at the solver's precision
+        return len(which) > 0 and not repeated
 
     def fan(self, point: np.ndarray) -> None:
         """Add tangents around a point, ever wider apart: near it they must be exact, and far from it need not."""
@@ -131,7 +132,7 @@ class _Search:
         return None
 
     def tighten(self) -> bool:
-        was, self.strict = self.strict, True
+        was, self.strict, self.cut_at = self.strict, True, self.cut_at * np.nan
         return not was
 
     def continuous(self, integers: np.ndarray, gap: float) -> Status:
@@ -144,8 +145,9 @@ class _Search:
         while True:
             master = self.master.fixed(whole & fixing, values).but(integer=np.zeros(len(whole), bool))
             answer = self.solve_master(master)
-            if answer.status in (Status.UNBOUNDED, Status.INFEASIBLE_OR_UNBOUNDED):
-                if answer.status != Status.UNBOUNDED and self.reach < 1 and self.infeasible(master):
+            if answer.status in (Status.UNBOUNDED, Status.INFEASIBLE_OR_UNBOUNDED, Status.INFEASIBLE):
+                bounded = master.bound_from_bounds() > -inf
+                if answer.status != Status.UNBOUNDED and (bounded or self.infeasible(master)):
                     return Status.INFEASIBLE
                 if status := self.widen():
                     return status

@@ -65,7 +65,9 @@ class Case:
         """Of the minimization: inf if infeasible, -inf if unbounded, and None for a ball, which is not enumerated."""
         if self.kind == "ball":
             return None
-        near, far = (min(self._given(np.array(z), box) for z in product(self.levels, repeat=self.k)) for box in (2e3, 4e3))
+        near, far = (
+            min(self._given(np.array(z), box) for z in product(self.levels, repeat=self.k)) for box in (2e3, 4e3)
+        )
         return -np.inf if far < near - 1e-2 else near
 
     def _given(self, z, box):
@@ -73,7 +75,9 @@ class Case:
         n, on = self.n, z[self.switch[0]] == self.switch[1] if self.kind == "indicator" else slice(None)
         rows, shift = (self.A + np.einsum("k,mkn->mn", z, self.T))[on], (self.B @ z)[on]
         G = np.vstack([rows, -rows, np.eye(n), -np.eye(n)])
-        h = np.r_[self.high[on] - shift, shift - self.low[on], np.minimum(self.upper, box), np.minimum(-self.lower, box)]
+        h = np.r_[
+            self.high[on] - shift, shift - self.low[on], np.minimum(self.upper, box), np.minimum(-self.lower, box)
+        ]
         G, h = G[h < np.inf], h[h < np.inf]
         whole = 2 * self.F.T @ self.F + self.Q + self.Q.T
         H, g = whole[:n, :n], (self.c - 2 * self.F.T @ self.target)[:n] + whole[:n, n:] @ z
@@ -110,7 +114,9 @@ def disagreements(seed, solvers, tally=None):
         else:
             right = r.status in ("optimal", "infeasible", "unbounded") and optimum - slack <= value <= optimum + slack
         if not right or case.sign * r.bound > optimum + slack:
-            found.append(f"seed {seed}, {case.kind}, {solver}: {r.status} {value}, not {optimum}; {r.route} {r.message}")
+            found.append(
+                f"seed {seed}, {case.kind}, {solver}: {r.status} {value}, not {optimum}; {r.route} {r.message}"
+            )
     return found
 
 
