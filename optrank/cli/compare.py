@@ -109,7 +109,8 @@ def _study(inputs: tuple[str, ...], target: str | None, reading: dict[str, Any],
     if not inputs:
         if target or reading:
             raise OptionError("--target and the options for reading need a table.")
-        return Study(*lineup.bundled(formulations), **{"time_limit": BUNDLED_TIME_LIMIT} | given)
+        given.setdefault("time_limit", BUNDLED_TIME_LIMIT)
+        return Study(*lineup.bundled(formulations), **given)
 
     instances = gather(inputs)
     paths = {name: path for name, path in instances.items() if isinstance(path, Path) and kind_of(path) != "model"}

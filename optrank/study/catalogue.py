@@ -12,8 +12,8 @@ from optrank.study.store import COLUMNS
 from optrank.study.variants import Kind, Variant, needs
 
 # The parameters of optrank's estimators that choose a route to the optimum, and not the problem.
-NEUTRAL = ["method", "strategy", "formulation", "n_draws", "start", "warm_start", "callback", "log"]
-NEUTRAL += ["solver", "subsolver", "options", "solver_options", "time_limit", "gap", "threads", "seed", "random_state"]
+NEUTRAL = ["method", "strategy", "formulation", "n_draws", "patience", "start", "warm_start", "callback", "log"]
+NEUTRAL += ["solver", "subsolver", "options", "time_limit", "gap", "threads", "seed", "random_state"]
 
 
 def _ranker(formulation: str, method: str) -> Variant:
@@ -39,8 +39,9 @@ def _relaxation(form: str, problem: str) -> Variant:
     from optrank.formulations.categories import cl_relaxation
 
     def build(table: Any, C: float = 1.0, n_clusters: int = 2, M: float = 1000, scale: str = "standard") -> Any:
+        X, y = table
         categorical = getattr(table, "categorical", None) or "auto"
-        return cl_relaxation(*table, C, form=form, M=M, categorical=categorical, n_clusters=n_clusters, scale=scale)
+        return cl_relaxation(X, y, C, form=form, M=M, categorical=categorical, n_clusters=n_clusters, scale=scale)
 
     return Variant(needs("table", build), problem)
 

@@ -6,7 +6,7 @@ import queue
 import secrets
 import sys
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager, suppress
 from itertools import islice
@@ -32,7 +32,7 @@ QUIET = {
 
 
 @contextmanager
-def connect(scheduler: Any, workers: int) -> Iterator[distributed.Client]:
+def connect(scheduler: Any, workers: int = 1) -> Iterator[distributed.Client]:
     """A client of an address, a cluster or a client, or of a new local cluster."""
     with ExitStack() as stack:
         # Instances travel inside their tasks, so that any worker can take any run and none is lost with a worker.
@@ -68,7 +68,7 @@ def ask(client: distributed.Client, function: Callable[..., Any], *arguments: An
     return client.submit(function, *arguments, pure=False).result()
 
 
-def rows(client: distributed.Client, tasks: Iterable[Task], widest: int) -> Iterator[list[Row]]:
+def rows(client: distributed.Client, tasks: Iterable[Task], widest: int) -> Generator[list[Row], None, None]:
     """Run the tasks, and yield the rows that have finished about every second or sooner. Closing this ends the runs."""
     study, waiting = secrets.token_hex(8), iter(tasks)
     running: dict[distributed.Future, Row] = {}

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from io import BytesIO
+from typing import Any
 
 import numpy as np
 from matplotlib import rc_context
@@ -17,7 +18,7 @@ from optrank.study.results import Steps
 COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#888888"]
 DASHES = ["-", "--", "-.", ":"]
 MOST_ROWS = 30
-STYLE = {
+STYLE: Any = {
     "text.parse_math": False,  # a name with dollar signs is no formula
     "text.usetex": False,
     "svg.fonttype": "none",

@@ -59,7 +59,8 @@ class Fingerprints:
         elif pandas and isinstance(value, pandas.DataFrame):
             yield from value.items()
         elif pandas and isinstance(value, pandas.Series):
-            yield from (repr(value.dtype), value.index.to_numpy(), value.to_numpy())
+            yield from (str(value.dtype), value.name, value.index.to_numpy())
+            yield (value if value.dtype == object else pandas.util.hash_pandas_object(value)).to_numpy()
         elif isinstance(value, Mapping):
             yield from value.items()
         elif isinstance(value, set | frozenset):

@@ -40,7 +40,7 @@ class Host:
     def __init__(self, study: str, threads: int) -> None:
         self.study, self.places = study, places(threads)
         # Processes that share cores share this folder, and a run holds one of its locks.
-        cores = getattr(psutil.Process(), "cpu_affinity", list)()
+        cores: list[int] = getattr(psutil.Process(), "cpu_affinity", list)()
         self.locks = Path(gettempdir(), f"optrank-{study}-{min(cores, default=0)}")
         self.workers: list[Worker] = []
         self.idle: dict[int, list[Worker]] = {}
@@ -57,8 +57,6 @@ class Host:
                         while workers:
                             self.workers.remove(workers[-1])
                             workers.pop().close()
-                    if not self.workers:
-                        return
 
     @contextmanager
     def _place(self) -> Iterator[None]:
@@ -135,7 +133,7 @@ class Record:
         self._begin()
 
     def _begin(self, **known: Any) -> None:
-        self.row = self.planned | {"stage": "starting", "trace": [], "metrics": {}} | known
+        self.row: dict[str, Any] = self.planned | {"stage": "starting", "trace": [], "metrics": {}} | known
         self.notes: list[str] = []
         self.log = bytearray()
         self.began = time.perf_counter()

@@ -7,12 +7,14 @@ import re
 import runpy
 import sys
 from collections.abc import Iterable, Iterator, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from optrank.errors import DataError, OptionError, OptrankError, unknown
 from optrank.model import Model
 from optrank.study.datasets import Dataset
+from optrank.study.variants import Variant
 
 MODEL_FILE = re.compile(r"\.(mps|lp)(\.gz)?$", re.IGNORECASE)
 REFERENCE = re.compile(r"(.+\.py):(\w+)")
@@ -33,11 +35,11 @@ class File(NamedTuple):
         return read(path) if MODEL_FILE.search(self.name) else path
 
 
-def named(entries: Any, kind: str, single: Any = ()) -> dict[str, Any]:
+def named(entries: Any, kind: str) -> dict[str, Any]:
     """Entries given as a mapping, a list or just one, by name. Files of one name are called by their paths."""
     if isinstance(entries, Mapping):
         return {str(name): entry for name, entry in entries.items()}
-    alone = isinstance(entries, (str, os.PathLike, *single)) or not isinstance(entries, Iterable)
+    alone = isinstance(entries, str | os.PathLike) or not isinstance(entries, Iterable)
     listed = [entries] if alone else list(entries)
     names = [_name(entry) or f"{kind} {number}" for number, entry in enumerate(listed, 1)]
     if len(set(names)) < len(names):
@@ -58,9 +60,10 @@ def _name(entry: Any) -> str:
         return match[2] if (match := REFERENCE.fullmatch(entry)) else entry
     if isinstance(entry, int | float):
         return str(entry)
-    entry = getattr(entry, "source", getattr(entry, "func", entry))
-    name = type(entry).__name__ if hasattr(entry, "fit") else getattr(entry, "__name__", "")
-    return _name(entry) if isinstance(entry, str) else "" if name == "<lambda>" else name
+    if isinstance(entry, Variant | partial):
+        return _name(entry.source if isinstance(entry, Variant) else entry.func)
+    name = type(entry).__name__ if hasattr(entry, "get_params") else getattr(entry, "__name__", "")
+    return "" if name == "<lambda>" else name
 
 
 def imported(reference: str) -> Any:
@@ -101,7 +104,7 @@ def files(pattern: str | os.PathLike[str], folder: Path = Path()) -> list[Path]:
 def gather(entries: Any) -> dict[str, Any]:
     """Instances by name, with folders and patterns listed, functions called and Pyomo models converted."""
     if not isinstance(entries, Mapping):
-        alone = isinstance(entries, str | os.PathLike | Dataset) or _is_pyomo(entries)
+        alone = isinstance(entries, str | os.PathLike) or _is_pyomo(entries) or kind_of(entries) == "table"
         listed = [entries] if alone or not isinstance(entries, Iterable) else entries
         entries = [each for entry in listed for each in _listed(entry)]
     instances = {name: _instance(name, entry) for name, entry in named(entries, "instance").items()}
@@ -118,7 +121,7 @@ def _listed(entry: Any) -> Iterator[Any]:
 def _instance(name: str, entry: Any) -> Any:
     if isinstance(entry, str) and REFERENCE.fullmatch(entry):
         entry = imported(entry)
-    if inspect.isroutine(entry) or hasattr(entry, "func"):
+    if inspect.isroutine(entry) or isinstance(entry, partial):
         # Called once, here: every run then has the same model, and a change in what the function reads is seen.
         try:
             entry = entry()
@@ -146,12 +149,12 @@ def _is_pyomo(entry: object) -> bool:
 
 
 def kind_of(instance: Any) -> str:
-    """ "model", "table" or "data"."""
+    """Whether it is a "model", a "table" or other "data"."""
     if isinstance(instance, Path):
         return "model" if MODEL_FILE.search(instance.name) else "data"
     if isinstance(instance, Model) or isinstance(getattr(instance, "model", None), Model):
         return "model"
-    pair = isinstance(instance, tuple) and len(instance) == 2 and hasattr(instance[0], "shape")
+    pair = isinstance(instance, tuple) and [getattr(part, "ndim", 0) for part in instance] == [2, 1]
     return "table" if pair or isinstance(instance, Dataset) else "data"
 
 

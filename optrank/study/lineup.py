@@ -57,7 +57,12 @@ def _with_sample(name: str, table: Dataset) -> dict[str, Dataset]:
 def planted(rows: int = 80, held_out: int = 400, seed: int = 0) -> Dataset:
     """A table whose label depends on a number and on two groups of categories in each column but one."""
     random = np.random.default_rng(seed)
-    effects = {"region": [1.5, -1.5] * 3, "channel": [1, 1, -1, -1], "plan": [-1, 1, -1, 1], "colour": [0] * 3}
+    effects: dict[str, Any] = {
+        "region": [1.5, -1.5] * 3,
+        "channel": [1, 1, -1, -1],
+        "plan": [-1, 1, -1, 1],
+        "colour": [0] * 3,
+    }
     codes = {column: random.integers(len(effect), size=rows + held_out) for column, effect in effects.items()}
     score = sum(np.take(effect, codes[column]) for column, effect in effects.items())
     X = pd.DataFrame({column: pd.Categorical(np.take(list("abcdef"), code)) for column, code in codes.items()})

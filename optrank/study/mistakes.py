@@ -7,12 +7,14 @@ from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from optrank.errors import NoSolutionError, OptionError, unknown
+from optrank.solvers.registry import solver_names
 from optrank.study.instances import kind_of
 from optrank.study.settings import Setting, under
 
 if TYPE_CHECKING:
     from optrank.study.study import Study
 
+NEEDS: dict[str | None, str] = {"table": "a table with a target column", "model": "a model, or an MPS or LP file"}
 STUDY_KEYS = {"title", "instances", "seeds", "metrics", "memory_limit", "workers", "scheduler", "out"}
 # Parameters of optrank's estimators whose values can be judged without the user's table.
 JUDGED = {"C", "gamma", "kernel", "degree", "scale", "formulation", "method", "strategy", "n_clusters", "subsolver"}
@@ -24,7 +26,7 @@ def check_names(study: "Study") -> None:
     for name, variant in study.variants.items():
         with under("formulations"):
             if not any(variant.runs_on(*instance) for instance in kinds.items()):
-                needs = f"a {variant.needs}" if variant.instances is None else f"one named {variant.instances}"
+                needs = f"one named {variant.instances}" if variant.instances is not None else NEEDS[variant.needs]
                 raise OptionError(f"{name!r} applies to no instance. It needs {needs}.")
         with under(f"formulations: {name}"):
             _known("solver", variant.solvers or (), study.solvers)
@@ -41,24 +43,28 @@ def check_names(study: "Study") -> None:
 
 
 def _check_setting(study: "Study", key: str, setting: Setting) -> None:
+    solvers = dict.fromkeys(
+        [*study.solvers, *solver_names()]
+    )  # --solvers may leave out one that a file has settings for
     with under(f"{key}.formulations"):
         _known("formulation", setting.formulations or (), study.variants)
     with under(f"{key}.solvers"):
-        setting.solvers = setting.solvers and _known("solver", setting.solvers, study.solvers)
+        setting.solvers = setting.solvers and _known("solver", setting.solvers, solvers)
     if setting.by_solver:
         with under(f"{key}.options"):
-            names = _known("solver", setting.options, study.solvers)
+            names = _known("solver", setting.options, solvers)
             setting.options = dict(zip(names, setting.options.values(), strict=True))
     variants = [study.variants[name] for name in setting.formulations or study.variants]
     for name, value in setting.parameters.items():
-        takers = [variant.source for variant in variants if variant.takes(name)]
+        takers = [variant.source for variant in variants if variant.takes(name) and name != "solver"]
         with under(f"{key}.{name}"):
             if not takers and name in STUDY_KEYS:
                 raise OptionError("This key is the study's own. In a file, put it above the first [table].")
             if not takers:
-                known = {parameter for variant in variants for parameter in variant.parameters}
+                known = {parameter for variant in variants for parameter in variant.parameters} - {name}
                 raise OptionError(unknown("key", name, [*Setting.model_fields, *sorted(known)]))
-            for kind in {type(source) for source in takers if type(source).__module__.startswith("optrank.")}:
+            ours: set[Any] = {type(source) for source in takers if type(source).__module__.startswith("optrank.")}
+            for kind in ours:
                 if name in JUDGED and isinstance(value, str | int | float):
                     _try_parameter(kind, name, value)
 

@@ -1,5 +1,6 @@
 """From a study's lists to its runs, each with a key that changes when anything that it depends on does."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from hashlib import sha256
@@ -8,7 +9,8 @@ from typing import TYPE_CHECKING, Any
 from optrank.errors import OptionError
 from optrank.study.fingerprint import Fingerprints
 from optrank.study.instances import kind_of, portable
-from optrank.study.trial import NO_SOLVER, Trial
+from optrank.study.solvers import NO_SOLVER
+from optrank.study.trial import Trial
 from optrank.study.variants import Kind, Variant
 
 if TYPE_CHECKING:
@@ -61,11 +63,15 @@ def _entries(
     )
     solvers = [solver for solver in study.solvers if variant.solvers is None or solver in variant.solvers]
     seen: dict[tuple[str, str, str], str] = {}
+    points = Counter(setting.name for _, setting in study.settings)
     for solver in [NO_SOLVER] if variant.kind is Kind.BASELINE else solvers:
         for key, setting in study.settings:
             if name not in (setting.formulations or [name]) or solver not in (setting.solvers or [solver]):
                 continue
             trial = _trial(study, name, variant, solver, setting, fingerprint)
+            if setting.name:  # which stands alone, unless it names a whole grid
+                details = trial.setting if points[setting.name] > 1 else ""
+                trial = replace(trial, setting=", ".join(filter(None, [setting.name, details])))
             digest = _digest(code, versions[solver], fingerprint(vars(trial)))
             identity = solver, trial.parameters, trial.setting
             if identity not in seen:
@@ -86,19 +92,19 @@ def _trial(
     defining = {k: v for k, v in (variant.own_parameters | arguments).items() if k not in variant.neutral}
     tuning = {k: v for k, v in arguments.items() if k in variant.neutral} | options | limits
     tuning |= {"start": start} if start else {}
-    namesakes = sum(other.name == setting.name for _, other in study.settings) if setting.name else 0
-    label = ", ".join(filter(None, [setting.name, _label(tuning, fingerprint) * (namesakes != 1)]))
     return Trial(
         formulation=name,
         solver=solver,
         backend=study.solvers.get(solver),
         parameters=_label(defining, fingerprint),
-        setting=label,
+        setting=_label(tuning, fingerprint),
         arguments=arguments,
         options=options,
         start=start,
         memory_limit=study.memory_limit,
-        **{"time_limit": study.time_limit, "threads": study.threads} | limits,
+        time_limit=limits.pop("time_limit", study.time_limit),
+        threads=limits.pop("threads", study.threads),
+        **limits,
     )
 
 

@@ -4,11 +4,14 @@ import pickle
 from collections.abc import Mapping
 from typing import Any
 
+import optrank
 from optrank.errors import OptionError, SolverUnavailableError
 from optrank.model import Model
 from optrank.solvers import available_solvers, solve, solver_version
 from optrank.solvers.registry import backend_class, solver_names
 from optrank.study.instances import REFERENCE, imported, named
+
+NO_SOLVER = "none"  # what a baseline runs on
 
 
 def gather(entries: Any, *, installed_here: bool) -> dict[str, Any]:
@@ -58,4 +61,5 @@ def probe(parcel: bytes) -> dict[str, str]:
                 try_out(solvers[name], options=given)
             except OptionError as error:
                 raise OptionError(f"{key}.options: {error}") from None
-    return {name: version(solver) for name, solver in solvers.items()}
+    versions = {NO_SOLVER: ""} | {name: version(solver) for name, solver in solvers.items()}
+    return {name: f"{text}, optrank {optrank.__version__}" for name, text in versions.items()}

@@ -1,5 +1,6 @@
 """A study as a TOML file."""
 
+import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -87,7 +88,7 @@ class InstanceKeys(Keys):
 def read(path: Path, changes: Mapping[str, Any]) -> dict[str, Any]:
     """The keywords of `Study`. Paths in the file are relative to it."""
     keys, folder = checked(StudyKeys, _parse(path)), path.parent
-    keywords = keys.model_dump(exclude_none=True) | {"out": folder / _path(keys.out)}
+    keywords: dict[str, Any] = keys.model_dump(exclude_none=True) | {"out": folder / _path(keys.out)}
     with under("metrics"):
         keywords["metrics"] = _metrics(keys.metrics, folder)
     if keys.solvers:
@@ -110,17 +111,16 @@ def read(path: Path, changes: Mapping[str, Any]) -> dict[str, Any]:
 def _parse(path: Path) -> dict[str, Any]:
     if path.stat().st_size > LARGEST_FILE:
         raise DataError(f"A study file may have at most {LARGEST_FILE // 10**6} MB.")
-    content = path.read_bytes()
     try:
-        return tomllib.loads(
-            content.decode(chardet.detect(content, include_encodings=ENCODINGS)["encoding"] or "utf-8")
-        )
-    except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
-        raise DataError(f"Line {line} is not UTF-8, which TOML requires. Save the file as UTF-8.") from None
+        text = path.read_text(chardet.detect(path.read_bytes(), include_encodings=ENCODINGS)["encoding"] or "utf-8")
+        return tomllib.loads(text.replace("\N{NO-BREAK SPACE}", " "))  # as in text copied from a web page
+    except UnicodeDecodeError:
+        raise DataError("This is not text. Save the study as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
-        hint = " In a path, write / for \\." if "\\" in str(error) or "hex" in str(error) else ""
-        raise DataError(f"This is not valid TOML: {error}.{hint}") from None
+        place = re.search(r"at line (\d+)", str(error))
+        line = text.split("\n")[int(place[1]) - 1][:200] if place else ""
+        hint = "\nIn a path, write / for \\." if "\\" in line else ""
+        raise DataError(f"This is not valid TOML: {error}.\n{line}{hint}".strip()) from None
     except RecursionError:
         raise DataError("Its lists or tables are nested too deeply.") from None
 
@@ -141,7 +141,9 @@ def _formulations(entry: Any, key: str, folder: Path) -> dict[str, Variant]:
     from optrank.study.catalogue import variant
 
     keys = checked(FormulationKeys, {"use": entry} if isinstance(entry, str) else entry, key)
-    stated = keys.model_dump(exclude={"use", "name"}, exclude_unset=True) | {"metrics": _metrics(keys.metrics, folder)}
+    stated: dict[str, Any] = keys.model_dump(exclude={"use", "name"}, exclude_unset=True) | {
+        "metrics": _metrics(keys.metrics, folder)
+    }
     with under(key):
         return {keys.name or next(iter(named(keys.use, ""))): variant(Variant(_located(keys.use, folder), **stated))}
 

@@ -2,6 +2,7 @@
 
 import json
 import sqlite3
+import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -12,6 +13,7 @@ from optrank.errors import DataError
 FILE = "results.sqlite"
 FORMAT = 1
 APPLICATION = int.from_bytes(b"optr")
+RESUME = "Finished runs are kept, and the same command goes on where it stopped."
 
 COLUMNS = {
     "instance": "TEXT",
@@ -53,12 +55,12 @@ COLUMNS = {
 
 # The journal stays in its default mode: write-ahead logging fails on the network file systems of clusters.
 SCHEMA = f"""
-BEGIN;
-CREATE TABLE runs ({", ".join(f"{name} {kind}" for name, kind in COLUMNS.items())});
-CREATE TABLE logs (key TEXT PRIMARY KEY, log TEXT);
-CREATE TABLE plan (position INTEGER PRIMARY KEY, key TEXT, instance TEXT);
-CREATE TABLE about (name TEXT PRIMARY KEY, value TEXT);
-CREATE VIEW results AS SELECT runs.* FROM plan JOIN runs USING (key) ORDER BY position;
+BEGIN IMMEDIATE;
+CREATE TABLE IF NOT EXISTS runs ({", ".join(f"{name} {kind}" for name, kind in COLUMNS.items())});
+CREATE TABLE IF NOT EXISTS logs (key TEXT PRIMARY KEY, log TEXT);
+CREATE TABLE IF NOT EXISTS plan (position INTEGER PRIMARY KEY, key TEXT, instance TEXT);
+CREATE TABLE IF NOT EXISTS about (name TEXT PRIMARY KEY, value TEXT);
+CREATE VIEW IF NOT EXISTS results AS SELECT runs.* FROM plan JOIN runs USING (key) ORDER BY position;
 PRAGMA application_id = {APPLICATION};
 PRAGMA user_version = {FORMAT};
 COMMIT;
@@ -114,12 +116,9 @@ def open_store(folder: Path, *, create: bool = False) -> Iterator[Store]:
             _check_format(connection, path)
             yield Store(connection)
     except sqlite3.OperationalError as error:
-        raise DataError(f"Cannot use {path}: {error}. {RESUME}") from error
+        raise DataError(f"Cannot use {path}: {error}. If the disk is full, make room. {RESUME}") from error
     except sqlite3.DatabaseError as error:
         raise DataError(f"{path} is damaged, or is not a study's results: {error}.") from error
-
-
-RESUME = "Finished runs are kept. If the disk is full, make room, and the same command goes on where it stopped."
 
 
 def _check_format(connection: sqlite3.Connection, path: Path) -> None:
@@ -133,8 +132,6 @@ def _check_format(connection: sqlite3.Connection, path: Path) -> None:
 @contextmanager
 def only_writer(folder: Path) -> Iterator[None]:
     """Wait until no other study runs in the folder, so that two never share its cores or repeat a run."""
-    import sys
-
     from filelock import FileLock, Timeout
 
     folder.mkdir(parents=True, exist_ok=True)

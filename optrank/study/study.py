@@ -1,16 +1,16 @@
 """A comparison study."""
 
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import closing
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import closing, nullcontext
 from dataclasses import replace
 from functools import cache, lru_cache
+from math import prod
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from pydantic import BaseModel, ByteSize, Field
+from pydantic import BaseModel, BeforeValidator, ByteSize, Field
 
-import optrank
 from optrank.errors import OptionError
 from optrank.study import catalogue, cluster, host
 from optrank.study import solvers as solving
@@ -21,11 +21,22 @@ from optrank.study.plan import Plan, list_trials
 from optrank.study.progress import live
 from optrank.study.settings import MOST_POINTS, Count, Seconds, checked, spread, under
 from optrank.study.store import FILE, only_writer, open_store
-from optrank.study.trial import NO_SOLVER, Trial
+from optrank.study.trial import Trial
 from optrank.study.variants import Kind
 
 if TYPE_CHECKING:
     import pandas as pd
+
+
+MOST_RUNS = 10_000_000
+
+
+def _counted(seeds: Any) -> Any:
+    if isinstance(seeds, Iterable) and not isinstance(seeds, str):
+        return seeds
+    if not (str(seeds).isdecimal() and 1 <= int(seeds) <= MOST_POINTS):
+        raise ValueError(f"Their number must be from 1 to {MOST_POINTS:,}")
+    return range(int(seeds))
 
 
 class Limits(BaseModel):
@@ -33,7 +44,7 @@ class Limits(BaseModel):
     threads: Count
     workers: Count | None
     memory_limit: Annotated[ByteSize, Field(ge=10**7)] | None
-    seeds: Annotated[list[Annotated[int, Field(ge=0, le=2 * 10**9)]], Field(min_length=1)]
+    seeds: Annotated[list[Annotated[int, Field(ge=0, le=2 * 10**9)]], Field(min_length=1), BeforeValidator(_counted)]
 
 
 class Study:
@@ -94,10 +105,8 @@ class Study:
         scheduler: Any = None,
         title: str = "Solver comparison",
     ) -> None:
-        if type(seeds) is int and not 1 <= seeds <= MOST_POINTS:
-            raise OptionError(f"seeds: Their number must be from 1 to {MOST_POINTS:,}, not {seeds}.")
         given = {"time_limit": time_limit, "threads": threads, "workers": workers, "memory_limit": memory_limit}
-        limits = checked(Limits, given | {"seeds": range(seeds) if type(seeds) is int else seeds})
+        limits = checked(Limits, given | {"seeds": seeds})
         self.time_limit, self.threads, self.seeds = limits.time_limit, limits.threads, list(dict.fromkeys(limits.seeds))
         self.memory_limit = limits.memory_limit and int(limits.memory_limit)
         self.out, self.scheduler, self.title = Path(out), scheduler, title
@@ -111,6 +120,8 @@ class Study:
             self.variants = {name: catalogue.variant(entry) for name, entry in entries.items()}
         with under("instances"):
             self.instances = gather(instances)
+        if prod(map(len, (self.instances, self.variants, self.solvers, self.settings, self.seeds))) > MOST_RUNS:
+            raise OptionError(f"This study has more than {MOST_RUNS:,} combinations. Split it.")
         self._widest = max(setting.threads or self.threads for _, setting in self.settings)
         if scheduler is None and self._widest > host.places(1):
             raise OptionError(f"threads: A run cannot have {self._widest} threads on {host.places(1)} cores.")
@@ -127,27 +138,31 @@ class Study:
 
     def plan(self, *, retry: bool = False) -> Plan:
         """A dry run: the runs in `trials`, those not yet stored in `todo`, and their `worst_case` in seconds."""
-        return self._plan(solving.probe(self._solver_parcel()), Fingerprints(), retry)
+        with cluster.connect(self.scheduler) if self.scheduler is not None else nullcontext() as client:
+            return self._plan(*self._survey(client), Fingerprints(), retry)
 
-    def _solver_parcel(self) -> bytes:
+    def _survey(self, client: Any) -> tuple[dict[str, str], int]:
+        """The solvers' versions where the runs will be made, and how many runs fit there at once."""
         options = {
             (name, repr(setting.options_of(name))): (key, name, setting.options_of(name))
             for key, setting in self.settings
-            for name in setting.solvers or self.solvers
-            if setting.options_of(name)
+            for name in self.solvers
+            if setting.options_of(name) and name in (setting.solvers or [name])
         }
         fingerprint = Fingerprints()
         fingerprint(self.solvers)
-        return pack((self.solvers, list(options.values())), fingerprint.modules)
+        parcel = pack((self.solvers, list(options.values())), fingerprint.modules)
+        if self.scheduler is None:
+            return solving.probe(parcel), self.workers
+        return cluster.ask(client, solving.probe, parcel), max(1, sum(client.nthreads().values()) // self._widest)
 
-    def _plan(self, versions: Mapping[str, str], fingerprint: Fingerprints, retry: bool) -> Plan:
-        versions = {name: f"{version} {optrank.__version__}" for name, version in {NO_SOLVER: "", **versions}.items()}
+    def _plan(self, versions: Mapping[str, str], workers: int, fingerprint: Fingerprints, retry: bool) -> Plan:
         trials, stored = list_trials(self, versions, fingerprint), {}
         if (self.out / FILE).exists():
             with open_store(self.out, create=True) as store:
                 stored = store.statuses()
         again = [None, *(["error", "memory_limit"] if retry else [])]
-        return Plan(trials, [trial for trial in trials if stored.get(trial.key) in again], self.workers)
+        return Plan(trials, [trial for trial in trials if stored.get(trial.key) in again], workers)
 
     def run(
         self, *, retry: bool = False, progress: bool = True, on_plan: Callable[[Plan], object] | None = None
@@ -172,10 +187,11 @@ class Study:
 
         fingerprint = Fingerprints()
         with cluster.connect(self.scheduler, self.workers) as client:
-            parcel = self._solver_parcel()
-            versions = solving.probe(parcel) if self.scheduler is None else cluster.ask(client, solving.probe, parcel)
+            survey = self._survey(client)
             with only_writer(self.out), open_store(self.out, create=True) as store:
-                planned = self._plan(versions, fingerprint, retry)
+                planned = self._plan(*survey, fingerprint, retry)
+                if not planned.trials:
+                    raise OptionError("settings: None applies to these formulations and solvers, which leaves no run.")
                 store.plan(self.title, ((trial.key, trial.instance) for trial in planned.trials))
                 if on_plan:
                     on_plan(planned)
@@ -194,7 +210,7 @@ class Study:
         @cache
         def variant(name: str) -> bytes:
             found = self.variants[name]
-            measured = replace(found, metrics={**found.metrics, **self.metrics})
+            measured = replace(found, metrics=catalogue.metrics(found.metrics) | self.metrics)
             return packed("formulations", name, (measured, sorted(fingerprint.imports)))
 
         instance = lru_cache(1)(lambda name: packed("instances", name, portable(self.instances[name])))

@@ -75,8 +75,10 @@ def metric_means(runs: pd.DataFrame, metrics: list[str]) -> Table:
     keys = [*CONTENDER, "parameters"]
     groups = runs.dropna(subset=names, how="all").groupby(keys, sort=False)[names]
     rows = []
-    for (key, means), (_, spreads) in zip(groups.mean().iterrows(), groups.std().iterrows(), strict=True):
-        row = dict(zip(keys, map(Cell, key), strict=True))
+    for (key, means), (_, spreads), size in zip(
+        groups.mean().iterrows(), groups.std().iterrows(), groups.size(), strict=True
+    ):
+        row = dict(zip(keys, map(Cell, key), strict=True)) | {"runs": number(size)}
         for name in names:
             mean, spread = number(means[name], ".4g"), number(spreads[name], ".2g").text
             row[name] = mean._replace(text=f"{mean.text} ± {spread}") if spread else mean

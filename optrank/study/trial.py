@@ -28,7 +28,6 @@ from optrank.study.instances import File
 from optrank.study.solvers import try_out, version
 from optrank.study.variants import Kind, Variant
 
-NO_SOLVER = "none"
 PATIENCE = 600.0  # the seconds allowed for each step that is off the clock: loading an instance, and the metrics
 SHORT = 10.0  # seconds, beyond which imports hardly count
 BUILT_IN_PROBLEMS = {"ranking", "reduced ranking", "SVM", "CL", "CL relaxation", "CL-bigM relaxation"}
@@ -84,8 +83,9 @@ def attempt(folder: Path, *parcels: bytes) -> None:
             with suppress(ImportError):
                 import_module(name)
         send(("row", {"versions": _prepared(trial.solver, trial.backend)}))
-        instance = instance.opened(folder) if isinstance(instance, File) else instance
-        if variant.is_estimator and not isinstance(instance, Dataset):
+        if isinstance(instance, File):
+            instance = instance.opened(folder)
+        elif variant.is_estimator and not isinstance(instance, Dataset):
             instance = Dataset(*instance)
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("default", optrank.OptrankWarning)
@@ -135,8 +135,8 @@ def _watched(offset: float = 0.0) -> dict[str, Any]:
 def _solve_model(trial: Trial, variant: Variant, instance: Any) -> Any:
     began = _begin(trial)
     built = variant.source(instance, **trial.arguments)
-    building = perf_counter() - began
     model = _model_of(built, trial)
+    building = perf_counter() - began
     send(("row", _problem(variant, getattr(built, "problem", "")) | {"sense": model.sense}))
 
     start = _start(trial, instance, built, model)

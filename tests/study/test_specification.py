@@ -66,6 +66,10 @@ def test_a_file_gives_its_runs(read):
         ("", "", "utf-8-sig"),
         ("", "", "utf-16"),
         ("\n", "\r\n", "utf-8"),
+        ("\n", "\r", "utf-8"),
+        ("", "", "cp1252"),
+        (" = ", "\xa0= ", "utf-8"),
+        ("= 5", "= 5\nseeds = '1'", "utf-8"),
         ("\n", "  \n\n", "utf-8"),
         ("time_limit", "Time-Limit", "utf-8"),
         ("= 5", '= "5"', "utf-8"),
@@ -109,7 +113,3 @@ def test_other_spellings_give_the_same_runs(read, old, new, encoding):
 def test_a_mistake_names_its_key(read, old, new, message):
     with pytest.raises(OptrankError, match=message):
         read(CLEAN.replace(old, new)).plan()
-
-
-def test_a_file_in_a_windows_code_page_gives_the_same_study(read):
-    assert read(CLEAN, "cp1252").title == "Größen"

@@ -238,7 +238,7 @@ def test_a_dry_run_counts_and_writes_nothing(tmp_path):
         ({"settings": {"share": []}}, "settings.share: The list is empty"),
         ({"settings": {"start": "hot"}}, "settings.start: .*'cold' or 'warm'"),
         ({"settings": {"options": {"presolv": "off"}}}, "settings.options: .*presolv"),
-        ({"settings": {"options": {"scip": {"a": 1}}}}, "settings.options: Unknown solver 'scip'"),
+        ({"settings": {"options": {"skip": {"a": 1}}}}, "settings.options: Unknown solver 'skip'"),
         ({"time_limit": 0}, "time_limit: .*greater than 0"),
         ({"seeds": 0}, "seeds: Their number"),
         ({"memory_limit": "lots"}, "memory_limit: .*'lots'"),
