@@ -16,6 +16,11 @@ def prefix(values: NDArray) -> NDArray:
     return totals
 
 
+def ranges(ends: NDArray, sizes: NDArray) -> NDArray:
+    """Each ``range(end - size, end)``, one after another."""
+    return np.arange(sizes.sum()) + (ends - sizes.cumsum()).repeat(sizes)
+
+
 def segment_sums(G: NDArray, order: NDArray, weights: NDArray, cuts: NDArray) -> NDArray:
     """The weighted sums of the rows `G[order]` from each cut to the next."""
     span = slice(cuts[0], cuts[-1])
@@ -85,8 +90,7 @@ class Band:
     def listed(self) -> tuple[NDArray, NDArray]:
         """The positive and the negative point of each pair in the band."""
         sizes = self.last - self.first
-        places = np.arange(sizes.sum()) + (self.last - sizes.cumsum()).repeat(sizes)
-        return self.pairs.p.repeat(sizes), self.pairs.n[places]
+        return self.pairs.p.repeat(sizes), self.pairs.n[ranges(self.last, sizes)]
 
     def above(self) -> NDArray:
         """For each point, ``Σ w_i w_j`` over its pairs above the band, negated for a negative."""

@@ -25,6 +25,8 @@ def check_points(X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None) ->
     if not np.isfinite(points).all():
         row, column = np.argwhere(~np.isfinite(points))[0]
         raise DataError(f"X has a value that is NaN or infinite in row {row}, column {column}.")
+    if np.abs(points).max() > 1e100:
+        raise DataError("X has values too large for their distances to be computed: scale it.")
     return points, *check_rows(len(points), y, sample_weight)[1:]
 
 

@@ -1,7 +1,7 @@
 """The rules of local clustering, and merging past them."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,7 +26,7 @@ class Centres:
     def __getitem__(self, which: NDArray) -> "Centres":
         return Centres(self.points[which], self.signs[which], self.weights[which], self.flagged[which])
 
-    def eligible(self, i: Any, j: Any) -> NDArray:
+    def eligible(self, i: NDArray, j: NDArray) -> NDArray:
         """Of one class with neither flagged, or of both classes with at least one unflagged."""
         a, b = self.flagged[i], self.flagged[j]
         barred = np.where(self.signs[i] == self.signs[j], a | b, a & b)
@@ -35,7 +35,14 @@ class Centres:
     def distances(self, i: NDArray, j: NDArray) -> NDArray:
         return np.sqrt(((self.points[i] - self.points[j]) ** 2).sum(1))
 
-    def merge(self, i: Any, j: Any) -> None:
+    def alike(self, steps: NDArray) -> NDArray:
+        """Which steps are within one class, and so merge."""
+        return self.signs[steps["i"]] == self.signs[steps["j"]]
+
+    def flag(self, i: NDArray, j: NDArray) -> None:
+        self.flagged[i] = self.flagged[j] = True
+
+    def merge(self, i: NDArray, j: NDArray) -> None:
         """Move each `i` to its weighted mean with `j`, which is gone."""
         wi, wj = self.weights[i, None], self.weights[j, None]
         self.points[i] = (wi * self.points[i] + wj * self.points[j]) / (wi + wj)

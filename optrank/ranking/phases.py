@@ -1,8 +1,8 @@
-"""Local clustering of many points: the steps of `one_by_one`, found thousands at a time.
+"""The steps of local clustering, found thousands at a time.
 
-A phase takes every step up to some distance. Pairs that near fall into small groups, and each group takes its own
-steps as if alone, all groups at once. That is exact unless a new centre lands that near to another group. Such groups
-are joined and start the phase again.
+A phase takes every step up to some distance. The pairs that near fall into small groups, and each group takes its own
+steps as if it were alone, all groups at once. That is exact unless a new centre lands as near to another group. Such
+groups are joined, and start the phase again.
 """
 
 from typing import NamedTuple
@@ -11,72 +11,39 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
-from scipy.spatial import KDTree
 
-from optrank.ranking.merging import Centres, in_order, steps_of
+from optrank.formulations.ranking.pairs import ranges
+from optrank.ranking.merging import STEP, Centres, in_order, steps_of
+from optrank.ranking.neighbours import Neighbours, above, below, within
 
 GROUP = 40  # centres in a phase's largest group, as an aim: more makes long phases, and fewer makes many
-SLACK = 1 + 1e-9  # a tree's distances may differ from ours by rounding
 
 
 def in_phases(centres: Centres, threads: int) -> NDArray:
-    """Every step of local clustering, in about the time of a few nearest-neighbour queries of all points."""
-    points, taken = centres.points, []
-    tree = _tree(points)
-    # Each eligible pair has a member, the newer one, whose reach is at most their distance.
-    reach, merged = np.empty(len(points)), np.zeros(len(points), bool)
-    reach[tree.indices] = tree.query(points[tree.indices], [2], workers=threads)[0][:, 0] / SLACK
-    radius, count = 0.0, len(points) / 20
-    while (unflagged := np.count_nonzero(centres.weights[~centres.flagged])) > 0:
-        ahead = reach[(reach > radius) & (reach < np.inf)]
-        count = min(count, max(20, unflagged / 2))
-        radius = SLACK * np.partition(ahead, k := min(int(count), len(ahead) - 1))[k] if len(ahead) else radius
-        search, due = Search(centres, threads), tree.indices[reach[tree.indices] <= radius]
-        horizon = radius * 3 ** (1 / points.shape[1]) + 1e-150
-        asker, other, distance = search.near(points[due], centres.signs[due], centres.flagged[due], horizon)
-        eligible = (due[asker] != other) & centres.eligible(due[asker], other)
-        i, j, distance = due[asker[eligible]], other[eligible], distance[eligible] / SLACK
-        reach[due] = horizon / SLACK
-        np.minimum.at(reach, i, distance)
-        i, j = i[distance <= radius], j[distance <= radius]
-        pairs = steps_of(centres.distances(i, j), i, j)
-        pairs = pairs[pairs["distance"] <= radius]
+    """Every step of local clustering, in the time of several nearest-neighbour queries of all points."""
+    neighbours, taken = Neighbours(centres, threads), [np.empty(0, STEP)]
+    n, features = centres.points.shape
+    radius, count = 0.0, n / 20  # a phase reaches out to about `count` more centres
+    while len(reaches := neighbours.reach[~centres.flagged & (centres.weights > 0)]):
+        # A leap could list every pair of a dense crowd, so the radius grows gently unless few centres are inside it.
+        gentle = max(radius * max(1.2, 3 ** (1 / features)), _smallest(reaches, 100))
+        count, ahead = min(count, len(reaches) / 2 + 20), reaches[reaches > radius]
+        radius = above(above(min(gentle, _smallest(ahead, count))))
+        pairs = neighbours.pairs(radius)
         if not len(pairs):
-            count *= 2
+            radius, count = radius * 1.1, count * 2
             continue
-        pairs = pairs[in_order(pairs)]
         while (largest := np.bincount(_groups(pairs["i"], pairs["j"])[1]).max()) > 3 * GROUP:
             pairs, count = pairs[: len(pairs) * 2 // 3], count * 2 / 3
-        steps, rounds = _phase(centres, pairs, search)
-        count *= 1.5 if largest < GROUP and rounds < 5 else 0.8
-        radius, grown = pairs["distance"][-1], steps["i"][centres.signs[steps["i"]] == centres.signs[steps["j"]]]
-        reach[grown], merged[grown] = radius, True
-        reach[(centres.weights == 0) | (centres.flagged & ~merged)] = np.inf
+        steps, attempts = _phase(centres, pairs, neighbours)
+        radius, count = pairs["distance"][-1], count * (1.5 if largest < GROUP and attempts < 5 else 0.8)
+        neighbours.update(steps["i"][centres.alike(steps)], below(radius))
         taken.append(steps)
     return np.concatenate(taken)
 
 
-class Search:
-    """Finds the centres, as they are now, that may be eligible partners of given ones."""
-
-    def __init__(self, centres: Centres, threads: int) -> None:
-        self.threads = threads
-        kinds = np.where(centres.weights > 0, centres.signs * centres.flagged, np.nan)  # 0 if unflagged, else the sign
-        self.members = {kind: members for kind in (0, -1, 1) if len(members := np.flatnonzero(kinds == kind))}
-        self.trees = {kind: _tree(centres.points[members]) for kind, members in self.members.items()}
-
-    def near(self, points: NDArray, signs: NDArray, flagged: NDArray, radius: float) -> tuple[NDArray, ...]:
-        """Each pair within the radius: its place among the points, its centre and its distance."""
-        found = []
-        for kind, tree in self.trees.items():
-            askers = np.flatnonzero(~flagged & (signs != kind)) if kind else np.arange(len(points))
-            asker, place, distance = _within(tree, points[askers], radius, self.threads)
-            found.append((askers[asker], self.members[kind][place], distance))
-        return tuple(map(np.concatenate, zip(*found, strict=True)))
-
-
 class History(NamedTuple):
-    """Steps, each with the farthest step of its group so far, and where it leaves its centre `i` with what weight."""
+    """Steps, each with its group's farthest step so far, and with where it leaves its centre `i` at what weight."""
 
     steps: NDArray
     farthest: NDArray
@@ -86,82 +53,79 @@ class History(NamedTuple):
     def take(self, which: NDArray) -> "History":
         return History(*(field[which] for field in self))
 
+    @staticmethod
+    def joined(parts: list["History"]) -> "History":
+        return History(*map(np.concatenate, zip(*parts, strict=True)))
 
-def _phase(centres: Centres, pairs: NDArray, search: Search) -> tuple[NDArray, int]:
-    """Take every step up to the last of these sorted pairs. Returns the steps, and how often groups were joined."""
-    signs, radius = centres.signs, pairs["distance"][-1] * SLACK + 1e-150
-    links = fresh = np.array([pairs["i"], pairs["j"]])
-    group, parts, rounds = np.empty(len(signs), np.intp), [], 0
-    while fresh.size:
+
+def _phase(centres: Centres, pairs: NDArray, neighbours: Neighbours) -> tuple[NDArray, int]:
+    """Take every step up to the last of these sorted pairs. Returns the steps, and the attempts that it took."""
+    radius, group = above(pairs["distance"][-1]), np.empty(len(centres.signs), np.intp)
+    links = clashes = np.array([pairs["i"], pairs["j"]])
+    history, attempts = History(pairs[:0], pairs[:0], centres.points[:0], centres.weights[:0]), 0
+    while clashes.size:
         members, labels = _groups(*links)
         group[:], group[members] = -1, labels
-        redo = np.zeros(len(members), bool)
-        redo[group[fresh[0]]] = True
-        members = members[redo[labels]]
-        new = _simulate(centres, members, group[members], pairs[redo[group[pairs["i"]]]], pairs[-1])
-        history = _joined([*(part.take(~redo[group[part.steps["i"]]]) for part in parts), new])
-        born = history.take(signs[history.steps["i"]] == signs[history.steps["j"]])
-        parent, newly = born.steps["i"], redo[group[born.steps["i"]]]
-        places, askers = born.points[newly], parent[newly]
-        a, old, _ = search.near(places, signs[askers], np.zeros(len(askers), bool), radius)
-        b, young, _ = _within(_tree(born.points), places, radius, search.threads)
-        fresh = np.hstack([[askers[a], old], [askers[b], parent[young]]])
-        fresh = fresh[:, group[fresh[0]] != group[fresh[1]]]
-        links, parts, rounds = np.hstack([links, fresh]), [history], rounds + 1
+        again = np.zeros(len(members), bool)
+        again[group[clashes[0]]] = True
+        members = members[again[labels]]
+        new = _simulate(centres, members, group[members], pairs[again[group[pairs["i"]]]], pairs[-1])
+        history = History.joined([history.take(~again[group[history.steps["i"]]]), new])
+
+        born, newborn = (part.take(centres.alike(part.steps)) for part in (history, new))
+        newborn = newborn.take(neighbours.place[newborn.steps["i"]].argsort())
+        askers = newborn.steps["i"]
+        a, old, _ = neighbours.near(newborn.points, centres.signs[askers], np.zeros(len(askers), bool), radius)
+        b, young, _ = within(neighbours.tree(born.points), newborn.points, radius, neighbours.threads)
+        clashes = np.hstack([[askers[a], old], [askers[b], born.steps["i"][young]]])
+        clashes = clashes[:, group[clashes[0]] != group[clashes[1]]]
+        links, attempts = np.hstack([links, clashes]), attempts + 1
+    # A step nearer than its group's last one follows it at once, so the farthest so far gives the order.
     steps, _, points, weights = history.take(in_order(history.farthest))
-    merges = signs[steps["i"]] == signs[steps["j"]]
+    merges = centres.alike(steps)
     centres.points[steps["i"]], centres.weights[steps["i"]] = points, weights
     centres.weights[steps["j"][merges]] = 0
-    centres.flagged[steps["i"][~merges]] = centres.flagged[steps["j"][~merges]] = True
-    return steps, rounds
+    centres.flag(steps["i"][~merges], steps["j"][~merges])
+    return steps, attempts
 
 
 def _simulate(centres: Centres, members: NDArray, group: NDArray, pairs: NDArray, last: np.void) -> History:
     """The steps up to `last` that each group takes on its own. In each round, every group takes its next one."""
-    local, by_group, parts = centres[members], group.argsort(kind="stable"), []
-    distance, i, j = pairs["distance"], members.searchsorted(pairs["i"]), members.searchsorted(pairs["j"])
-    n, sizes = len(members), np.bincount(group)
-    ends, farthest = sizes.cumsum(), np.full(len(sizes), -1.0 + 0j)
-    # Complex numbers compare by one part and then the other, which is how steps compare.
-    keys = distance + 1j * (i * n + j)
-    limit = last["distance"] + 1j * (members.searchsorted(last["i"]) * n)
-    if members[min(int(limit.imag) // n, n - 1)] == last["i"]:
-        limit += 1j * members.searchsorted(last["j"], "right")
+    local, n = centres[members], len(members)
+    by_group, sizes = group.argsort(kind="stable"), np.bincount(group)
+    ends, farthest, rounds = sizes.cumsum(), np.full(len(sizes), -1 + 0j), []
+
+    # Complex numbers compare by one part and then by the other, which is how steps compare.
+    def keys_of(distance: NDArray, i: NDArray, j: NDArray) -> NDArray:
+        return distance + 1j * (i * len(centres.signs) + j)
+
+    def steps_from(keys: NDArray) -> NDArray:
+        return steps_of(keys.real, *np.divmod(keys.imag.astype(np.intp), len(centres.signs)))
+
+    keys, limit = keys_of(pairs["distance"], pairs["i"], pairs["j"]), keys_of(*last.item())
+    i, j = members.searchsorted(pairs["i"]), members.searchsorted(pairs["j"])
     while len(keys):
-        order = np.lexsort((keys, group[i]))
-        sorted_groups = group[i[order]]
-        first = order[np.concatenate([[True], sorted_groups[1:] != sorted_groups[:-1]])]
-        a, b, moving = i[first], j[first], group[i[first]]
+        least = np.full(len(sizes), np.inf + 0j)
+        np.minimum.at(least, group[i], keys)
+        moving = np.flatnonzero(least.real < np.inf)
+        a, b = members.searchsorted(np.divmod(least[moving].imag.astype(np.intp), len(centres.signs)))
         merges = local.signs[a] == local.signs[b]
-        grown = a[merges]
-        local.merge(grown, b[merges])
-        local.flagged[a[~merges]] = local.flagged[b[~merges]] = True
-        farthest[moving] = np.maximum(farthest[moving], keys[first])
-        parts.append((keys[first], farthest[moving], local.points[a], local.weights[a]))
+        local.merge(grown := a[merges], b[merges])
+        local.flag(a[~merges], b[~merges])
+        farthest[moving] = np.maximum(farthest[moving], least[moving])
+        rounds.append((least[moving], farthest[moving], local.points[a], local.weights[a]))
+
         moved = np.zeros(n, bool)
         moved[grown] = True
         kept = ~(moved[i] | moved[j]) & local.eligible(i, j)
-        counts = sizes[group[grown]]
-        a, b = (
-            grown.repeat(counts),
-            by_group[np.arange(counts.sum()) + (ends[group[grown]] - counts.cumsum()).repeat(counts)],
-        )
+        a, b = grown.repeat(sizes[group[grown]]), by_group[ranges(ends[group[grown]], sizes[group[grown]])]
         eligible = (a != b) & local.eligible(a, b)
         a, b = np.minimum(a, b)[eligible], np.maximum(a, b)[eligible]
-        new = local.distances(a, b) + 1j * (a * n + b)
-        near = new < limit
+        new = keys_of(local.distances(a, b), members[a], members[b])
+        near = new <= limit
         keys, i, j = (np.concatenate([old[kept], added[near]]) for old, added in ((keys, new), (i, a), (j, b)))
-    keys, farthest, points, weights = map(np.concatenate, zip(*parts, strict=True))
-
-    def steps(keys):
-        i, j = np.divmod(keys.imag.astype(np.intp), n)
-        return steps_of(keys.real, members[i], members[j])
-
-    return History(steps(keys), steps(farthest), points, weights)
-
-
-def _joined(parts: list[History]) -> History:
-    return History(*map(np.concatenate, zip(*parts, strict=True)))
+    keys, farthest, points, weights = map(np.concatenate, zip(*rounds, strict=True))
+    return History(steps_from(keys), steps_from(farthest), points, weights)
 
 
 def _groups(i: NDArray, j: NDArray) -> tuple[NDArray, NDArray]:
@@ -171,18 +135,6 @@ def _groups(i: NDArray, j: NDArray) -> tuple[NDArray, NDArray]:
     return members, connected_components(graph, directed=False)[1]
 
 
-def _tree(points: NDArray) -> KDTree:
-    return KDTree(points, leafsize=24, compact_nodes=False, balanced_tree=False)
-
-
-def _within(tree: KDTree, points: NDArray, radius: float, threads: int, most: int = 6) -> tuple[NDArray, ...]:
-    """Each pair within the radius: its place among the points, its place in the tree and its distance."""
-    distance, place = tree.query(points, most, distance_upper_bound=radius, workers=threads if len(points) > 500 else 1)
-    crowded = np.flatnonzero(distance[:, -1] < np.inf)
-    distance[crowded] = np.inf
-    asker, rank = np.nonzero(distance < np.inf)
-    found = asker, place[asker, rank], distance[asker, rank]
-    if not len(crowded):
-        return found
-    asker, place, distance = _within(tree, points[crowded], radius, threads, most * 4)
-    return tuple(map(np.concatenate, zip(found, (crowded[asker], place, distance), strict=True)))
+def _smallest(values: NDArray, rank: float) -> float:
+    """The value of that rank, or the greatest if there are fewer, or infinity if there are none."""
+    return np.partition(values, k := min(int(rank), len(values) - 1))[k] if len(values) else np.inf

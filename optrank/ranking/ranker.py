@@ -214,7 +214,10 @@ class LPRanker(Ranker):
         """
         self._new_table(X)
         full = clone(self).set_params(formulation="full", size=None, method="generate", C=self.C_, gamma=self.gamma_)
-        return (self.full_objective_ - full.fit(X, y, sample_weight).result_.bound) / max(1, self.full_objective_)
+        return self._gap_to(full.fit(X, y, sample_weight))
+
+    def _gap_to(self, full: "LPRanker") -> float:
+        return (self.full_objective_ - full.result_.bound) / max(1, self.full_objective_)
 
     def _training_set(self, matrix: NDArray, signs: NDArray, weights: NDArray, threads: int) -> Training:
         if self.formulation not in FORMULATIONS:
