@@ -78,6 +78,8 @@ class Clarabel(Backend):
             "max_threads": task.threads,
             "time_limit": task.remaining,
         }
+        if not task.strict:  # with its default of 1e-8, the last step often fails on SVMs and dense programs
+            options["static_regularization_constant"] = 1e-7
         options |= dict.fromkeys(("tol_gap_abs", "tol_gap_rel"), min(1e-8, max(task.gap / 10, 1e-12)))
         for name, value in (options | (_STRICT if task.strict else {}) | dict(task.options)).items():
             try:

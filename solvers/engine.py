@@ -14,6 +14,7 @@ from optrank.model.problem import TOLERANCE
 
 from .backend import Answer, Backend, Task
 from .changes import Changes
+from .multipliers import multipliers
 from .routing import route
 
 
@@ -68,6 +69,9 @@ class Engine:
         began = time.monotonic()
         try:
             answer = self.backend.solve(task)
+            lacks_duals = task.duals and answer.duals is None and answer.status == Status.OPTIMAL
+            if lacks_duals and answer.point is not None and problem.model_class in ("LP", "QP", "QCP"):
+                answer.duals = multipliers(problem, answer.point, task, Engine(type(self.backend)).run)
         except BaseException:
             self.loaded = None
             raise

@@ -72,9 +72,6 @@ class Highs(Backend):
         if p.quadratic:
             upper = p.quadratic.hessian(p.n_columns)  # by rows, which is the lower triangle by columns
             self.highs.passHessian(p.n_columns, upper.nnz, _TRIANGLE, upper.indptr, upper.indices, upper.data)
-            # HiPO crashes the process on a QP in which no row binds a variable, so there is always one.
-            self.highs.addCol(0, 0, 1, 0, [], [])
-            self.highs.addRow(-inf, 2, 1, [p.n_columns], [1])
 
     def update(self, changes: Changes) -> bool:
         highs, p, (old, columns, rows, costs, bounds, kinds, sides) = self.highs, self.problem, changes
@@ -105,6 +102,10 @@ class Highs(Backend):
             options |= {"mip_rel_gap": task.gap, "mip_abs_gap": task.gap, "mip_max_nodes": task.node_limit or 2**31 - 1}
         if p.quadratic:  # the active-set method is unreliable, and so only the second try
             options["solver"] = "qpasm" if task.strict else "hipo"
+        if p.quadratic and highs.getNumCol() == p.n_columns:
+            # HiPO crashes the process on a QP in which no row binds a variable, so there is always one.
+            highs.addCol(0, 0, 1, 0, [], [])
+            highs.addRow(-inf, 2, 1, [p.n_columns], [1])
         if task.log:
             options |= {"output_flag": True, "log_to_console": False}
         # The clock of a linear program runs on over re-solves; that of a search starts anew.

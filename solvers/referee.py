@@ -33,14 +33,12 @@ class Referee:
 
     def solve(self, task: Task) -> Answer:
         if self.engine.backend.uses_tangents and self._curved and self._ray(task):
-            return self._settled(Answer(Status.INFEASIBLE_OR_UNBOUNDED), task)
-        first = answer = self._attempt(self.problem, task)
-        if answer.status == Status.INFEASIBLE and self.problem.bound_from_bounds() == -inf:
-            self.incumbent.offer(self._any_point(task).point)  # presolve can take an unbounded model for infeasible
+            first = Answer(Status.INFEASIBLE_OR_UNBOUNDED)
+        else:
+            first = self._attempt(self.problem, task)
+        answer = self._settled(first, task)
         if not self._holds(answer, task):
-            answer = self._repaired(answer, task)
-        if answer.status in _NO_OPTIMUM:
-            answer = self._settled(answer, task)
+            answer = self._settled(self._repaired(answer, task), task)
         return replace(answer, start_used=first.start_used)
 
     def _attempt(self, problem: Problem, task: Task, cuts: bool = False) -> Answer:
@@ -65,7 +63,7 @@ class Referee:
             far = self._curved and answer.point is not None and abs(answer.point).max() > _HUGE
             return within(task.gap, self.incumbent.objective, answer.bound) and not (far and self._ray(task))
         if answer.status in _NO_OPTIMUM:
-            return not self._curved or answer.status != Status.UNBOUNDED or self._ray(task) is not False
+            return self._ray(task) is not False
         if answer.status == Status.ITERATION_LIMIT and not task.options:
             return False  # the user set no such limit: the solver has stalled
         return answer.point is None or verified(self.problem, answer.point) is not None
@@ -80,20 +78,22 @@ class Referee:
             return None
         return has_improving_ray(self.problem.but(epigraphs=()), task, self.engine.run)
 
-    def _any_point(self, task: Task) -> Answer:
-        plain = Incumbent(self.problem.without_objective(), self.incumbent.tracker.silent())
-        return replace(Referee(self.engine, plain).solve(task.aside()), point=plain.point)
-
     def _settled(self, answer: Answer, task: Task) -> Answer:
-        """Unbounded if there is any point at all, and otherwise infeasible."""
-        if self.incumbent.point is None:
+        """Tell infeasible from unbounded, which presolve can confuse, by solving without the objective."""
+        doubtful = answer.status == Status.INFEASIBLE and self.problem.bound_from_bounds() == -inf
+        if (answer.status in _NO_OPTIMUM or doubtful) and self.incumbent.point is None:
             if not (self.problem.cost.any() or self.problem.quadratic):
                 return replace(answer, status=Status.INFEASIBLE, bound=inf)
-            found = self._any_point(task)
-            if found.point is None:
-                proven = found.status == Status.INFEASIBLE
-                return found if proven else Answer(Status.INFEASIBLE_OR_UNBOUNDED, message=answer.message)
-        return Answer(Status.UNBOUNDED, message=answer.message)
+            plain = Incumbent(self.problem.without_objective(), self.incumbent.tracker.silent())
+            found = Referee(self.engine, plain).solve(task.aside())
+            if found.status == Status.INFEASIBLE:
+                return found
+            self.incumbent.offer(plain.point)
+        if answer.status not in _NO_OPTIMUM:
+            return answer
+        return replace(
+            answer, status=Status.INFEASIBLE_OR_UNBOUNDED if self.incumbent.point is None else Status.UNBOUNDED
+        )
 
     def _repaired(self, answer: Answer, task: Task) -> Answer:
         if self._ray(task):

@@ -149,7 +149,8 @@ class Scip(Backend):
 
     def _solve(self, task: Task) -> Answer:
         scip, p = self.scip, self.problem
-        duals = task.duals and p.model_class == "LP"
+        # SCIP turns a row with one variable into a bound, and loses track of its dual.
+        duals = task.duals and p.model_class == "LP" and not (np.diff(p.matrix.indptr) == 1).any()
         self._configure(task, duals)
         if task.start is not None:
             start = scip.createSol()

@@ -11,3 +11,8 @@ def solvers(*names):
         pytest.param(name, marks=pytest.mark.skipif(name not in usable, reason=f"{name} is not installed"))
         for name in names
     ]
+
+
+NATIVE = solvers("highs", "scip", "clarabel", "gurobi")
+INTEGER = solvers("highs", "scip", "gurobi", "pyomo:cbc", "pyomo:glpk")
+EVERY = NATIVE + solvers("pyomo:cbc", "pyomo:glpk", "pyomo:ipopt")

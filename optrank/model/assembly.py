@@ -67,9 +67,16 @@ class Listing:
     def aim(self, linear: Linear, quadratic: Quadratic, constant: float, maximize: bool) -> None:
         self.objective, self.constant, self.maximize = (linear, quadratic), constant, maximize
 
+    def drop(self, name: str, value: float) -> None:
+        """Take out a column that is in no row, with its cost at some value. Do it after the last `column`."""
+        if name in self.columns:
+            number, (linear, quadratic) = self.columns.pop(name)[0], self.objective
+            self.constant += value * sum(cost for column, cost in linear if column == number)
+            self.objective = [term for term in linear if term[0] != number], quadratic
+
     def model(self, variables: Sequence[Array] = (), constraints: Sequence[Array] = ()) -> Model:
         """Whatever is in none of the arrays is a scalar of its own name."""
-        model, place = Model(self.name), [0] * len(self.columns)
+        model, place = Model(self.name), dict[int, int]()
         for name, shape, members in _arrays(variables, self.columns):
             columns = [self.columns[member] for member in members]
             _, lower, upper, integer = (

@@ -1,29 +1,25 @@
-"""MPS and LP files, through the readers and writers of HiGHS and, for what HiGHS cannot hold, of SCIP."""
+"""Reading MPS and LP files with HiGHS or, where it cannot hold them, with SCIP."""
 
 from __future__ import annotations
 
-import gzip
 import os
 import re
 import zlib
 from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
-from optrank.errors import DataError, ModelError, OptionError, UnsupportedError
-from optrank.model import Model, Problem
+from optrank.errors import DataError, ModelError, UnsupportedError
+from optrank.model import Model
 from optrank.model.assembly import Listing
 
-from . import file_names
-from .bridges.epigraph import Epigraphs
-from .bridges.indicators import BigM
+from . import names
+from .names import file_format
 
 MOST_CHARACTERS = 2_000_000_000
-_COMMENT = {".mps": "*", ".lp": "\\"}
 # A reader may pass over such a section in silence, and solve another model than the file's.
 _REFUSED = {
     ".mps": {
@@ -47,21 +43,13 @@ _LAST_LINE = {".mps": r"^\s*ENDATA\b", ".lp": r"^\s*end\s*$"}
 _OBJECTIVE_ROWS = {"quadobj": "quadobjvar", "qmatrix": "qmatrixvar"}
 
 
-def _format(path: Path) -> tuple[str, Any]:
-    name = path.name.lower()
-    suffix = Path(name.removesuffix(".gz")).suffix
-    if suffix not in _COMMENT:
-        raise OptionError(f"{path.name}: a model file's name ends in .mps, .lp, .mps.gz or .lp.gz.")
-    return suffix, gzip.open if name.endswith(".gz") else open
-
-
 def read(path: str | os.PathLike[str]) -> Model:
     """Read an MPS or LP file, which may be gzipped.
 
     Each column and row is a scalar of its own name. A file that `write` made gets its arrays and names back.
     """
     path = Path(path)
-    suffix, opener = _format(path)
+    suffix, opener = file_format(path)
     try:
         with opener(path, "rt", encoding="utf-8-sig", errors="replace") as file:
             text = file.read(MOST_CHARACTERS + 1)
@@ -85,13 +73,16 @@ def read(path: str | os.PathLike[str]) -> Model:
         plain.write_text(text, "utf-8")
         try:
             (_read_with_scip if has(_NEEDS_SCIP[suffix]) else _read_with_highs)(str(plain), listing)
-            return listing.model(*file_names.arrays_in(text, _COMMENT[suffix]))
+            if listing.rows.pop(names.KEEP, None):
+                listing.drop(names.ONE, 1.0)
+                listing.drop(names.SLACK, 0.0)
+            return listing.model(*names.arrays_in(text, suffix))
         except (DataError, ModelError) as error:
             raise DataError(f"{path} is not a valid {suffix[1:].upper()} file. {error}") from None
 
 
 def _read_with_highs(path: str, listing: Listing) -> None:
-    from .highs import Highs
+    from ..highs import Highs
 
     highs, log = Highs().highs, []
     highs.setOptionValue("output_flag", True)
@@ -113,14 +104,16 @@ def _read_with_highs(path: str, listing: Listing) -> None:
     entries = lp.a_matrix_
     matrix = sp.csc_array((entries.value_, entries.index_, entries.start_), (lp.num_row_, lp.num_col_)).tocsr()
     terms = list(zip(matrix.indices.tolist(), matrix.data.tolist(), strict=True))
-    names = lp.row_names_ or [""] * lp.num_row_
+    labels = lp.row_names_ or [""] * lp.num_row_
     for name, lower, upper, (begin, end) in zip(
-        names, lp.row_lower_, lp.row_upper_, pairwise(matrix.indptr), strict=True
+        labels, lp.row_lower_, lp.row_upper_, pairwise(matrix.indptr), strict=True
     ):
         listing.row(name, terms[begin:end], (), lower, upper)
     columns = np.arange(hessian.dim_).repeat(np.diff(hessian.start_))
     halved = [
-        (i, j, v / 2 if i == j else v) for i, j, v in zip(hessian.index_, columns.tolist(), hessian.value_, strict=True)
+        (i, j, v / 2 if i == j else v)
+        for i, j, v in zip(hessian.index_, columns.tolist(), hessian.value_, strict=True)
+        if v
     ]
     listing.aim(
         [term for term in enumerate(lp.col_cost_) if term[1]], halved, lp.offset_, lp.sense_.name == "kMaximize"
@@ -173,53 +166,3 @@ def _read_with_scip(path: str, listing: Listing) -> None:
             )
         listing.row(name, linear, quadratic, scip.getLhs(constraint), scip.getRhs(constraint), when)
     listing.aim(cost, squares, scip.getObjoffset(), scip.getObjectiveSense() == "maximize")
-
-
-def write(model: Model, path: str | os.PathLike[str]) -> None:
-    """Write an MPS or LP file, gzipped if its name ends in `.gz`. An existing file is replaced only on success.
-
-    Names are reduced to what every solver reads, and a comment at the top lets `read` restore them.
-    """
-    path = Path(path)
-    suffix, opener = _format(path)
-    problem = Epigraphs(model.compile()).problem
-    if not problem.integer[problem.indicators.column].all():
-        problem = BigM(problem).problem
-    # The file keeps the user's own sense.
-    squares = problem.quadratic._replace(value=problem.sign * problem.quadratic.value)
-    problem = problem.but(cost=problem.sign * problem.cost, offset=problem.sign * problem.offset, quadratic=squares)
-    columns, rows, header = file_names.plain_names(problem, _COMMENT[suffix])
-    with TemporaryDirectory(dir=path.parent, prefix=".optrank") as folder:
-        plain, whole = Path(folder, "model" + suffix), Path(folder, "whole")
-        (_write_with_scip if problem.products or problem.indicators else _write_with_highs)(
-            problem, columns, rows, str(plain)
-        )
-        with opener(whole, "wb") as file:
-            file.write(header.encode() + plain.read_bytes())
-        whole.replace(path)
-
-
-def _write_with_highs(problem: Problem, columns: list[str], rows: list[str], path: str) -> None:
-    import highspy
-
-    from .highs import Highs
-
-    backend = Highs()
-    backend.problem = problem
-    backend.load()
-    highs = backend.highs
-    highs.changeObjectiveSense(highspy.ObjSense(int(problem.sign)))
-    for name_one, names in ((highs.passColName, columns), (highs.passRowName, rows)):
-        for k, name in enumerate(names):
-            name_one(k, name)
-    if highs.writeModel(path).name == "kError":
-        raise DataError("HiGHS could not write the model.")
-
-
-def _write_with_scip(problem: Problem, columns: list[str], rows: list[str], path: str) -> None:
-    from .scip import Scip
-
-    backend = Scip(columns, rows)
-    backend.problem = problem
-    backend.load(maximize=problem.sign < 0)
-    backend.scip.writeProblem(path, verbose=False)

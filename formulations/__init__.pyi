@@ -1,0 +1,15 @@
+from .base import Formulation as Formulation
+from .categories import Clustering as Clustering
+from .categories import Rules as Rules
+from .categories import Shares as Shares
+from .categories import cl as cl
+from .categories import cl_bigm as cl_bigm
+from .categories import cl_relaxation as cl_relaxation
+from .categories import cl_tight as cl_tight
+from .categories import randomized_rounding as randomized_rounding
+from .categories import svm as svm
+from .ranking import Kernel as Kernel
+from .ranking import RankingLP as RankingLP
+from .ranking import RankingProblem as RankingProblem
+from .ranking import ranking_lp as ranking_lp
+from .ranking import reduced_lp as reduced_lp
