@@ -24,6 +24,7 @@ from optrank.solvers.registry import Solver
 
 SMALL, LARGE = 30_000, 500_000  # cells of a table: below the first any refit is cheap, above the second none is
 
+QP_GAP = 1e-7
 _libraries = cache(ThreadpoolController)
 
 
@@ -90,9 +91,20 @@ class Fitting:
         self.bound = max(self.bound, min(bound, self.objective))
         self.run.improve(bound=self.bound)
 
-    def solve(self, model: Model, solver: Solver | None, purpose: str, **limits: Any) -> Result:
+    def solve(self, model: Model, solver: Solver | None, purpose: str, report: bool = False, **limits: Any) -> Result:
         """Solve within the time left, noting a limit that was met or an answer that did not come."""
-        result = self.run.solve(model, solver, purpose=purpose, time_limit=self.remaining, **limits)
+        # A solver's tolerances are absolute below 1, so a small objective is scaled up.
+        unit, scaled = min(1.0, self.data.one_class_objective), model.copy()
+        scaled.minimize(model.objective / unit)
+
+        def relay(progress: Progress) -> bool:
+            if report:
+                self.run.improve(progress.objective and unit * progress.objective, unit * max(progress.bound, 0))
+            return self.run.stopped
+
+        limits |= {"time_limit": self.remaining, "callback": relay}
+        result = self.run.solve(scaled if unit < 1 else model, solver, purpose=purpose, **limits)
+        result.bound *= unit
         if result.status not in (Status.OPTIMAL, Status.LOCAL_OPTIMUM, Status.FEASIBLE):
             failed = result.status in (Status.INFEASIBLE, Status.UNBOUNDED, Status.INFEASIBLE_OR_UNBOUNDED)
             self.limit = Status.NUMERICAL_ERROR if failed else result.status
@@ -109,7 +121,7 @@ class Fitting:
                     fixed = np.split(np.where(free, np.nan, 0), [len(start.omega_bar)])
                     formulation.model.fix("omega", fixed[0])
                     formulation.model.fix("omega_prime", fixed[1])
-            if (result := self.solve(formulation.model, solver, purpose, gap=self.fine_gap)).has_solution:
+            if (result := self.solve(formulation.model, solver, purpose, gap=QP_GAP)).has_solution:
                 classifier = formulation.classifier(result)
                 return Fit(classifier, self.data.objective(classifier), max(result.bound, 0.0))
         return convex.fit(self.data, start, free, enough)
@@ -120,16 +132,11 @@ class Fitting:
         if solver != "auto":
             with self.run.building():
                 formulation = ConvexRelaxation(self.data)
-            if (result := self.solve(formulation.model, solver, "relaxation", gap=self.fine_gap)).has_solution:
+            if (result := self.solve(formulation.model, solver, "relaxation", gap=QP_GAP)).has_solution:
                 point = formulation.read(result).point
         point = point or convex.relax(self.data, start, enough)
         self.prove(point.bound)
         return replace(point, bound=max(point.bound, 0.0))
-
-    @property
-    def fine_gap(self) -> float:
-        """The gap asked of a QP. A solver's gap is absolute for objectives below 1."""
-        return max(1e-7 * min(1.0, self.data.one_class_objective), 1e-9)
 
     def capped(self, classifier: Classifier) -> tuple[Classifier, NDArray | None]:
         """The classifier within the cap on columns, and which of its weights may be non-zero."""

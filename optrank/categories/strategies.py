@@ -123,8 +123,7 @@ def _solve(fitting: Fitting, build: Callable[[], Assignment]) -> None:
     with fitting.run.building():
         formulation = build()
         start = formulation.values(fitting.best) if fitting.best else None
-    # A solver's gap is absolute for objectives below 1, and must leave room for the refit.
-    gap = 0.99 * fitting.gap * min(1.0, fitting.objective, fitting.data.one_class_objective)
+    gap = 0.99 * fitting.gap  # leaves room for the refit's own error
     result = fitting.solve(formulation.model, None, "clustering", start=start, gap=gap, report=True)
     if result.has_solution:
         _choose(fitting, [formulation.classifier(result)])

@@ -5,6 +5,7 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
@@ -55,6 +56,8 @@ def labels(y: ArrayLike | None) -> NDArray:
     vector = np.asarray(y)
     if vector.shape[1:] == (1,):
         vector = column_or_1d(vector, warn=True)
+    if vector.dtype == object and vector.ndim == 1:
+        vector = np.asarray(pd.Series(vector, dtype=object).infer_objects())
     if vector.dtype.kind == "f" and (np.isinf(vector).any() or (vector % 1 > 0).any()):
         raise DataError("Unknown label type: y is continuous, but must hold two classes.")
     return vector
