@@ -22,21 +22,9 @@ def make(name: str, settings: dict[str, Any], inherited: dict[str, Any] | None =
 
 def fit_with_progress(estimator: Any, X: Any, y: Any, title: str, time_limit: float | None) -> None:
     """Fit under the estimator's own settings but this time limit, showing the gap as it closes."""
-    from optrank.formulations.ranking.cores import numpy_threads
-
-    own = estimator.get_params()
-    with solver_progress(title, shown=not own.get("log")) as callback:
-        run = optrank.Run(
-            own["solver"],
-            time_limit=time_limit,
-            gap=own["gap"],
-            threads=own["threads"] or numpy_threads(),
-            seed=own.get("random_state") or 0,
-            options=own.get("options") or own.get("solver_options"),
-            log=own.get("log", False),
-            callback=callback,
-        )
-        estimator.fit(X, y, run=run)
+    own = {"time_limit": estimator.time_limit, "callback": None}
+    with solver_progress(title, shown=not estimator.log) as callback:
+        estimator.set_params(time_limit=time_limit, callback=callback).fit(X, y).set_params(**own)
 
 
 def input_of(estimator: Any) -> tuple[Columns, Schema]:

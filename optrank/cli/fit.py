@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from optrank.tables import Table
 
 ESTIMATORS = {"ranker": "LPRanker", "clsvm": "CLSVM"}
+LISTED = 12  # categories of one group; --json has them all
 
 
 @click.command()
@@ -137,10 +138,7 @@ def _print_model(report: dict[str, Any], out: Path) -> None:
     if report.get("groups"):
         click.echo()
         print_table(
-            [
-                group | {"categories": ", ".join("(missing)" if name is None else name for name in group["categories"])}
-                for group in report["groups"]
-            ],
+            [group | {"categories": _listing(group["categories"])} for group in report["groups"]],
             {"weight": "+.3f"},
         )
     click.echo()
@@ -160,7 +158,12 @@ def _print_model(report: dict[str, Any], out: Path) -> None:
         {
             "tuned": ", ".join(f"{name}={cell(value)}" for name, value in report["tuned"].items()),
             "ranking vectors": report.get("ranking_vectors"),
-            "solve": f"{report['status']}, gap {100 * report['gap']:.2g}%, {report['seconds']:.2f} s",
+            "solve": f"{report['status']}, gap {report['gap']:.2%}, {report['seconds']:.2f} s",
             "saved": out,
         }
     )
+
+
+def _listing(categories: list[str | None]) -> str:
+    names = ["(missing)" if name is None else name for name in categories[:LISTED]]
+    return ", ".join(names) + f" and {len(categories) - LISTED:,} more" * (len(categories) > LISTED)

@@ -116,7 +116,7 @@ def _print(report: dict[str, Any], everything: bool) -> None:
             "status": report["status"],
             "objective": f"{report['objective']:.10g}" if solved else None,
             "bound": f"{report['bound']:.10g}",
-            "gap": f"{100 * report['gap']:.3g}%" if solved else None,
+            "gap": f"{report['gap']:.4%}" if solved else None,
             "solver": ", ".join([report["solver"], *report["route"]]),
             "seconds": f"{report['seconds']:.3f}",
             "message": report["message"] if report["status"] != "optimal" else None,

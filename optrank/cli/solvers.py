@@ -1,7 +1,5 @@
 """optrank solvers"""
 
-from dataclasses import asdict
-
 import click
 
 from optrank.cli.options import json_option
@@ -25,7 +23,7 @@ def solvers(as_json: bool) -> None:
 
     infos = solver_info()
     if as_json:
-        print_json([asdict(info) for info in infos])
+        print_json([info._asdict() for info in infos])
         return
     usable = [info for info in infos if info.available]
     classes = dict.fromkeys(name for info in usable for name in info.classes)

@@ -74,8 +74,8 @@ class LocalClusteringDisplay(Display):
             rows = np.flatnonzero(stage.assignment >= 0)
             spokes = np.stack([points[rows], centres[stage.assignment[rows]]], axis=1)
             colors = np.where(stage.row_signs[rows] > 0, POSITIVE, NEGATIVE)
-            ax.add_collection(LineCollection(list(spokes), colors=colors, linewidths=0.4, alpha=0.35, zorder=0))
-            sizes = 14 * np.sqrt(stage.weights / stage.row_weights[rows].mean())
+            ax.add_collection(LineCollection(list(spokes), colors=colors, linewidths=0.5, alpha=0.5, zorder=0))
+            sizes = 14 * (stage.weights / stage.row_weights[rows].mean()) ** 0.75
             scatter_classes(ax, centres, stage.signs > 0, self.labels, sizes)
             pairs = np.count_nonzero(stage.signs > 0) * np.count_nonzero(stage.signs < 0)
             ax.set(title=f"{len(stage):,} centres, {pairs:,} pairs", xlabel=across)

@@ -20,7 +20,8 @@ from optrank.tables.layout import HEAD, Sheet, choose_header, shared_names
 
 SEPARATORS = "\t;|, "  # among equals the first wins, since commas and spaces also occur inside cells
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
-BLOCK = 1 << 22  # characters read at once, and the limit of one line
+BLOCK = 1 << 20  # characters read at once
+MAX_LINE = 1 << 22
 
 
 def read_delimited(
@@ -52,16 +53,16 @@ def read_delimited(
 
 def _encoding(file: IO[bytes]) -> str:
     """What the first lines that are not plain ASCII are written in."""
-    blocks = iter(lambda: file.read(1 << 16) + file.readline(BLOCK), b"")
+    blocks = iter(lambda: file.read(1 << 16) + file.readline(MAX_LINE), b"")
     sample = next((block for block in blocks if not block.isascii() or b"\0" in block), b"")
     file.seek(0)
     return chardet.detect(sample, include_encodings=ENCODINGS)["encoding"] or "utf-8"
 
 
 def _lines(text: IO[str]) -> Iterator[str]:
-    while line := text.readline(BLOCK):
-        if len(line) == BLOCK:
-            raise DataError(f"A line is longer than the limit of {BLOCK:,} characters.")
+    while line := text.readline(MAX_LINE):
+        if len(line) == MAX_LINE:
+            raise DataError(f"A line is longer than the limit of {MAX_LINE:,} characters.")
         yield line
 
 
@@ -113,7 +114,7 @@ def _regular(chunk: str, line: int, width: int, separator: str) -> Block | None:
     try:
         table = pa.csv.read_csv(
             pa.BufferReader(pa.scalar(chunk).as_buffer()),
-            pa.csv.ReadOptions(column_names=names, use_threads=False, block_size=16 * BLOCK),
+            pa.csv.ReadOptions(column_names=names, use_threads=False, block_size=16 * MAX_LINE),
             pa.csv.ParseOptions(delimiter=separator, ignore_empty_lines=False),
             pa.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
         )

@@ -29,6 +29,11 @@ class Sheet:
             raise DataError(f"The table has {len(self.header):,} columns, and the limit is {MAX_COLUMNS:,}.")
         self.names = [tidy(name) or f"column {j + 1}" for j, name in enumerate(self.header)]
 
+    @property
+    def headless(self) -> bool:
+        """Whether the supposed header looks like a row of data."""
+        return is_number(pa.array(self.header)).mean() > 0.5
+
     def places(self, name: str) -> list[int]:
         """The columns of exactly this name, or else those whose name is another spelling of it."""
         exact, loose = tidy(name), key(name)
@@ -40,7 +45,7 @@ class Sheet:
         places = self.places(name)
         if len(places) > 1:
             raise DataError(f"Columns {some(j + 1 for j in places)} are all named {name!r}. Rename all but one.")
-        if not places and is_number(pa.array(self.header)).mean() > 0.5:
+        if not places and self.headless:
             raise DataError(f"There is no column {name!r}, and no line of column names: add one, or give --header.")
         if not places:
             raise DataError(unknown("column", name, self.names))

@@ -34,9 +34,10 @@ class NewRows:
     def _places(self) -> dict[Name, int]:
         names = self.columns.names
         if names == list(range(len(names))):
-            if len(self.header) != len(names):
+            if len(self.header) != len(names) or (self.sheet.headless and self.header != list(map(str, names))):
                 raise DataError(
-                    f"The model was fitted without column names, so the table needs exactly its {len(names)} columns."
+                    f"The model was fitted without column names, so the table needs a line of names and exactly the "
+                    f"model's {len(names)} columns, in order."
                 )
             return {j: j for j in range(len(names))}
         if len(absent := [name for name in names if not self.sheet.places(str(name))]) > 1:
@@ -99,7 +100,7 @@ def open_rows(
 ) -> Iterator[NewRows]:
     """Open a file of rows for a model with these columns. The keywords are `read_table`'s, on how it is written."""
     notation = given_notation(decimal)
-    with open_sheet(path, [str(name) for name in columns.names], **reading) as sheet:
+    with open_sheet(path, [name for name in columns.names if isinstance(name, str)], **reading) as sheet:
         if not notation.given and sheet.separator == schema.separator:
             notation.mark = schema.decimal
         yield NewRows(sheet, columns, schema, notation)

@@ -47,10 +47,8 @@ class ScoredRows:
     def text(self, best_first: bool = False, top: int | None = None) -> Iterator[bytes]:
         """The output in pieces of UTF-8: all rows in the input's order, or the best first."""
         scores = np.concatenate(self.scores)
-        order = np.argsort(-scores, kind="stable")
-        ranks = np.empty_like(order)
-        ranks[order] = 1 + np.searchsorted(-scores[order], -scores[order])  # equal scores share a rank
-        order = order[:top] if best_first else np.arange(len(scores))
+        ranks = _ranks(scores)
+        order = ranks.argsort(kind="stable")[:top] if best_first else np.arange(len(scores))
         starts = np.concatenate([[0], np.cumsum(np.concatenate(self.lengths), dtype=np.int64)])
 
         yield b"[" if self.as_json else ",".join(_csv_cells(pa.array(self.header + ADDED)).to_pylist()).encode() + b"\n"
@@ -73,6 +71,16 @@ class ScoredRows:
             pieces.append(self.spool.read(end - begin))
         offsets = np.append(0, np.cumsum(starts[rows + 1] - starts[rows])).astype(np.int32)
         return pa.StringArray.from_buffers(len(rows), pa.py_buffer(offsets), pa.py_buffer(b"".join(pieces)))
+
+
+def _ranks(scores: NDArray[np.float64]) -> NDArray[np.intp]:
+    """1 for the highest score. Equal scores share the best of their ranks."""
+    order = scores.argsort()[::-1]
+    places = np.arange(1, len(scores) + 1)
+    places[1:][np.diff(scores[order]) == 0] = 0
+    ranks = np.empty_like(order)
+    ranks[order] = np.maximum.accumulate(places, out=places)
+    return ranks
 
 
 def _join(*parts: pa.Array | str) -> pa.Array:

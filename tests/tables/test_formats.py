@@ -171,7 +171,7 @@ def test_an_accent_far_down_the_file(file):
         (b"PK\x03\x04 not a workbook", "damaged"),
         (b"PAR1\x15 not Parquet", "damaged"),
         (bytes(range(256)) * 4, "no table"),
-        ("x" * delimited.BLOCK, "longer than the limit"),
+        ("x" * delimited.MAX_LINE, "longer than the limit"),
     ],
     ids=lambda value: repr(value[:20]),
 )
@@ -203,7 +203,7 @@ def test_cells_survive_any_block_boundary(tmp_path_factory, rows, separator):
     path = tmp_path_factory.getbasetemp() / "blocks.csv"
     path.write_bytes(text(rows, ["a", "b", "c"], delimiter=separator).encode())
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(delimited, "BLOCK", 64)
+        patch.setattr(delimited, "BLOCK", 16)
         patch.setattr(delimited, "HEAD", 2)
         with open_sheet(path, ["a", "b"]) as sheet:
             blocks = list(sheet.blocks())
