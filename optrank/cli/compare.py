@@ -63,6 +63,7 @@ def compare(
     from optrank.cli.standings import print_runs, print_standings
     from optrank.study import Report
     from optrank.study.progress import duration
+    from optrank.study.store import RESUME
 
     given = {name: value for name, value in given.items() if value not in (None, [])}
     keep = bool(inputs or "out" in given)
@@ -76,7 +77,12 @@ def compare(
             if as_json:
                 return print_json(facts | {"worst_case_seconds": plan.worst_case})
             return print_facts(facts | {"worst case": duration(plan.worst_case)})
-        study.run(retry=retry, on_plan=_announce)
+        try:
+            study.run(retry=retry, on_plan=_announce)
+        except KeyboardInterrupt:
+            if keep:
+                say(RESUME)
+            raise
         report = Report(study.out)
 
     if as_json:
@@ -124,4 +130,5 @@ def _study(inputs: tuple[str, ...], target: str | None, reading: dict[str, Any],
     if formulations:
         return Study(instances | tables, formulations, **given)
     samples, variants = lineup.usual(tables)
-    return Study(instances | samples, variants | ({"model": "model"} if len(paths) < len(instances) else {}), **given)
+    models = {name: model for name, model in instances.items() if name not in paths}
+    return Study(samples | models, variants | ({"model": "model"} if models else {}), **given)

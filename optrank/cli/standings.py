@@ -70,6 +70,8 @@ def _agreement(runs: pd.DataFrame) -> str:
 
 def print_standings(report: Report) -> None:
     """Print each ranking, and its answer."""
+    if report.pending:
+        _paragraph(f"The study lacks {len(report.pending):,} of its runs. Instances that lack one are not ranked.")
     for ranking in report.rankings:
         _heading(ranking.heading)
         table = tables.standings(ranking)
@@ -77,8 +79,9 @@ def print_standings(report: Report) -> None:
         rows = [dict(zip(table.header, (cell.text for cell in row), strict=True)) for row in table.rows]
         print_table({name: row[name] for name in shown if name in row} for row in rows)
         _paragraph(ranking.answer)
-    click.echo()
-    _paragraph(report.method)
+    if report.rankings:
+        click.echo()
+        _paragraph(report.method)
     if len(report.runs) > MOST_RUNS:
         _reasons(report.runs)
 

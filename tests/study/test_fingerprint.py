@@ -18,7 +18,7 @@ COSTS = np.array([1.0, 2.0])
 TABLE = pd.DataFrame(dict(city=pd.Categorical(["Oslo", "Rome"]), size=[3, 4]))
 GRAPH = networkx.path_graph(5)
 ROWS = scipy.sparse.eye_array(6, format="csr")
-UNUSED = 7
+weight = UNUSED = 7
 
 @dataclass
 class Limits:
