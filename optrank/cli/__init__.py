@@ -1,5 +1,6 @@
 """The command line. Each command is a module of this package, which imports what is heavy only when it runs."""
 
+import io
 import os
 import signal
 import sys
@@ -28,6 +29,8 @@ class Commands(click.Group):
         return getattr(import_module(f"{__name__}.{cmd_name}"), cmd_name)
 
     def invoke(self, ctx: click.Context) -> Any:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")  # a console's code page may lack a name's letters
         try:
             with warnings.catch_warnings():
                 warnings.showwarning = lambda message, *_: say(f"Warning: {message}")
@@ -46,6 +49,8 @@ class Commands(click.Group):
             fail(error, Exit.REFUSED)
         except OptrankError as error:
             fail(error, Exit.FAILED)
+        except MemoryError:
+            fail("There is not enough memory for this input.", Exit.FAILED)
         except OSError as error:
             fail(f"{error.filename}: {error.strerror}." if error.filename else error, Exit.FAILED)
         return result

@@ -2,6 +2,7 @@
 
 import math
 import time
+from copy import copy
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,7 +15,6 @@ if TYPE_CHECKING:
     from optrank.tables import Table
 
 ESTIMATORS = {"ranker": "LPRanker", "clsvm": "CLSVM"}
-LISTED = 12  # categories of one group; --json has them all
 
 
 @click.command()
@@ -88,7 +88,7 @@ def fit(
     if as_json:
         print_json(report | {"out": out})
     else:
-        _print_model(report, out)
+        _print_model(estimator, report, out)
 
 
 def _reading(table: "Table") -> dict[str, Any]:
@@ -134,13 +134,13 @@ def _print_reading(report: dict[str, Any]) -> None:
     )
 
 
-def _print_model(report: dict[str, Any], out: Path) -> None:
-    if report.get("groups"):
-        click.echo()
-        print_table(
-            [group | {"categories": _listing(group["categories"])} for group in report["groups"]],
-            {"weight": "+.3f"},
-        )
+def _print_model(estimator: Any, report: dict[str, Any], out: Path) -> None:
+    import numpy as np
+
+    if hasattr(estimator, "summary"):
+        worded = copy(estimator)  # with the file's words for 0 and 1
+        worded.classes_ = np.array(estimator.schema_.labels)
+        click.echo(f"\n{worded.summary()}")
     click.echo()
     if quality := report["quality"]:
         print_table(
@@ -162,8 +162,3 @@ def _print_model(report: dict[str, Any], out: Path) -> None:
             "saved": out,
         }
     )
-
-
-def _listing(categories: list[str | None]) -> str:
-    names = ["(missing)" if name is None else name for name in categories[:LISTED]]
-    return ", ".join(names) + f" and {len(categories) - LISTED:,} more" * (len(categories) > LISTED)

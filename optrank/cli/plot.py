@@ -95,7 +95,7 @@ def _plane(data: Path, target: str, axes: list[str], reading: dict) -> tuple[Any
 
     if axes and not len(axes) == len(set(map(key, axes))) == 2:
         raise OptionError("--columns takes two different columns.")
-    table = read_table(data, target, **reading | {"numeric": [*axes, *reading.get("numeric", [])]})
+    table = read_table(data, target, numeric=[*axes, *reading.pop("numeric", [])], **reading)
     for note in table.notes:
         say(note)
     X, y = table.X[table.numeric], table.y

@@ -5,7 +5,7 @@ import sys
 import click
 
 # Each category's true effect on the odds of a sale.
-INDUSTRIES = {"software": 1, "finance": 1, "health": 1, "energy": 1, "retail": -1, "farming": -1, "tourism": -1}
+INDUSTRIES = {"software": 1.0, "finance": 1, "health": 1, "energy": 1, "retail": -1, "farming": -1, "tourism": -1}
 SOURCES = {"referral": 0.8, "webinar": 0.8, "trade fair": 0.8, "web form": -0.8, "advert": -0.8, "cold call": -0.8}
 CITIES = {"Zürich": 0.4, "Malmö": 0.4, "Lyon": 0.4, "Kraków": -0.4, "Málaga": -0.4, "Leeds": -0.4}
 

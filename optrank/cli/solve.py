@@ -64,7 +64,7 @@ def solve(
     interrupt = None
     try:
         with solver_progress(f"Solving {file.name}", shown=not limits["log"]) as callback:
-            result = solvers.solve(model, solver, start=start and _start(start), callback=callback, **limits)
+            result = solvers.solve(model, solver, start=_start(start) if start else None, callback=callback, **limits)
     except KeyboardInterrupt as error:
         if not hasattr(error, "result"):
             raise

@@ -114,6 +114,14 @@ class IsoScoreDisplay(Display):
                 ax.contour(bands, colors="white", linewidths=0.5, linestyles="solid")
                 ax.contour(across, up, scores, [0], colors="black", linewidths=1)
             scatter_classes(ax, self.points, self.positive, self.labels)
-            ax.scatter(*surface.vectors.T, 70, "none", edgecolors="black", linewidths=0.8, label="vector")
+            ax.scatter(
+                surface.vectors[:, 0],
+                surface.vectors[:, 1],
+                70,
+                "none",
+                edgecolors="black",
+                linewidths=0.8,
+                label="vector",
+            )
             ax.set(title=surface.title, xlabel=self.names[0], ylabel=self.names[1])
         side_legend(axes[-1])

@@ -144,9 +144,10 @@ def _irregular(
             remarks.append(line)
             continue
         if "".join(row[len(header) :]).strip() or (len(row) < named and "".join(row).strip()):
+            remedy = "Add the empty ones" if len(row) < named else f"Put quotes around a cell that holds {separator!r}"
             raise DataError(
-                f"Line {line} has {len(row)} cells, but the header has {len(header)}. Put quotes around a cell that "
-                f"holds {separator!r}, or give --separator or --header."
+                f"Line {line} has {len(row)} cells, but the header has {len(header)}. "
+                f"{remedy}, or give --separator or --header."
             )
         rows.append(row)
         lines.append(line)

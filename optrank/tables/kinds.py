@@ -19,6 +19,7 @@ _DAY = (
     rf"|\d\d?\.?[- ]{_MONTH}[-, ]+\d{{2,4}}|{_MONTH} \d\d?,? \d{{4}}"
 )
 DATE = rf"(\pL+, )?({_DAY})([T, ]+\d\d?:\d\d.*)?"
+ROW_LABELS = r"column 1|Unnamed: \d+|__index_level_\d+__"  # what the index of a data frame is saved as
 CODE = r"0\d+|\d{16,}"  # digits that would not survive as a number
 
 
@@ -46,6 +47,8 @@ def judge(name: str, cells: pa.Array) -> Kind:
         return (
             Kind("unused", "it is an identifier") if mostly_distinct else Kind("category", "its name says it is an id")
         )
+    if re.fullmatch(ROW_LABELS, name) and len(values) == len(cells):
+        return Kind("unused", "it is an identifier")
     if len(values) == 1:
         return Kind("category", "it has one value and empty cells")
 
@@ -61,7 +64,7 @@ def judge(name: str, cells: pa.Array) -> Kind:
     all_distinct = len(values) == len(cells)
     if kind.name == "category" and ((all_distinct and len(values) > 2) or (mostly_distinct and len(values) > MANY)):
         return Kind("unused", f"it is an identifier or free text, with {count(len(values), 'distinct value')}")
-    if kind.name == "number" and (numbers == numbers.round()).all():
+    if kind.name == "number" and np.isfinite(numbers).all() and not (numbers % 1).any():
         return _judge_integers(words, numbers, len(filled))
     return kind
 
@@ -86,6 +89,9 @@ def _judge_integers(words: list[str], numbers: np.ndarray, rows: int) -> Kind:
     first, last = (20_000, 60_000) if {"date", "datum", "day"} & {*words} else (36_526, 51_135)
     if first <= numbers.min() and numbers.max() <= last:
         return Kind("unused", "it seems to hold a spreadsheet's dates; if not, give --numeric")
+    month, day = np.divmod(numbers % 10_000, 100)
+    if ((numbers > 1900_00_00) & (numbers < 2100_00_00) & (month > 0) & (month <= 12) & (day > 0) & (day <= 31)).all():
+        return Kind("unused", "it holds dates")
     if len(numbers) >= 0.95 * rows:
         named = {*words[-1:]} & {"no", "nr", "number", "key", "code", "index", "row"}
         rising = len(numbers) == rows > 3 and (np.diff(numbers) == 1).all()

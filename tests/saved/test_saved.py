@@ -112,3 +112,11 @@ scalars = st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False)
 )
 def test_values_survive_strict_json(value):
     assert repr(decode(json.loads(json.dumps(encode(value), allow_nan=False)))) == repr(value)
+
+
+def test_a_notebook_shows_what_was_learned_as_text():
+    page = CLSVM().fit(X.assign(job=np.where(y == "yes", "<script>", "cook")), y)._repr_mimebundle_()["text/html"]
+    assert "&lt;script&gt;" in page.partition("Add up the weights")[2]
+    ranker = LPRanker()
+    assert "ranking vectors</pre>" not in ranker._repr_mimebundle_()["text/html"]
+    assert f"{len(ranker.fit(X, y).alpha_)} ranking vectors</pre>" in ranker._repr_mimebundle_()["text/html"]

@@ -29,6 +29,8 @@ def read(file):
         ("customerID", RANDOM.permutation(9999)[:N], "identifier"),
         ("order no", RANDOM.permutation(9999)[:N], "identifier"),
         ("", range(N), "identifier"),
+        ("__index_level_0__", RANDOM.permutation(9999)[:N], "identifier"),
+        ("c", [20240115, 20231231] * 30, "dates"),
         ("c", 5000 + RANDOM.permutation(N), "identifier"),
         ("phone", RANDOM.integers(10**9, 10**10, N), "identifier"),
         ("c", [f"{i:05}" for i in RANDOM.permutation(999)[:N]], "identifier"),
