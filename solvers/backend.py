@@ -147,5 +147,5 @@ class Backend(ABC):
     def solve(self, task: Task) -> Answer:
         """Solve the loaded problem. Raise `OptionError` for an option that the solver does not know."""
 
-    def interrupt(self) -> None:  # noqa: B027
+    def interrupt(self) -> None:
         """Make a running `solve` end. It is called from another thread, after `task.stop` is set."""

@@ -112,6 +112,6 @@ def conflict_in(problem: Problem, engine: Engine, task: Task) -> Conflict:
                 runs += np.array_split(run, 2)
             elif status not in (Status.OPTIMAL, Status.LOCAL_OPTIMUM):
                 minimal = False
-    found = np.flatnonzero(kept & ~fixed)
+    found = np.flatnonzero(kept & ~fixed).tolist()
     bounds = [f"{problem.column_name((k - m) % n)} {'>=' if k < m + n else '<='} {sides[k]:g}" for k in found if k >= m]
     return Conflict([problem.row_name(k) for k in found if k < m], bounds, minimal and not runs)

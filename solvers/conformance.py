@@ -204,14 +204,14 @@ def edits_to_a_loaded_model(solver: Solver) -> None:
 def each_solve_has_its_own_clock(solver: Solver) -> None:
     random, m = np.random.default_rng(0), Model()
     x = m.variable("x", 60, lower=0, upper=1)
-    m.constrain(random.random((40, 60)) @ x <= 10)
+    m.constrain(random.random((40, 60)).tolist() @ x <= 10)
     m.maximize(x.sum())
     loaded = LoadedModel(m, solver)
     loaded.solve()
     limit, began = 0.5 + 10 * loaded.solve().seconds, time.monotonic()
     while time.monotonic() - began < 1.5 * limit:
-        m.constrain(random.random(60) @ x <= 9)
-        m.maximize(random.random(60) @ x)
+        m.constrain(random.random(60).tolist() @ x <= 9)
+        m.maximize(random.random(60).tolist() @ x)
         result = loaded.solve(time_limit=limit)
         _require(result.status == "optimal", result)
 

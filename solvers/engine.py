@@ -46,7 +46,7 @@ class Engine:
         self.note(*(bridge.name for bridge in bridges))
         solve = self._call
         for bridge in reversed(bridges):
-            solve = partial(bridge.solve, solve)  # type: ignore[assignment]
+            solve = partial(bridge.solve, solve)
         return solve(problem, task)
 
     def load(self, problem: Problem) -> None:

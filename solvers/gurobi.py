@@ -173,7 +173,7 @@ class Gurobi(Backend):
 
     def _configure(self, task: Task) -> None:
         self.gurobi.resetParams()
-        options = {
+        options: dict[str, Any] = {
             "LogToConsole": 0,
             "OutputFlag": int(task.log is not None),
             "Threads": task.threads,

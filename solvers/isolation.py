@@ -54,7 +54,8 @@ def isolated(engine: Engine, incumbent: Incumbent, task: Task, memory_limit: flo
     try:
         if not worker.start(task.remaining) or task.ended:
             return cut_short(task.ended or Status.TIME_LIMIT)
-        portable = vars(task) | {"log": task.log and send, "report": ignore, "stop": None}
+        portable = vars(task) | {"log": task.log and send, "report": ignore}
+        del portable["stop"]
         arguments = backend, incumbent.problem, portable, engine.permute
         reply = worker.call(
             _solve, *arguments, time_limit=task.remaining + GRACE, memory_limit=memory_limit, on_message=receive
@@ -81,7 +82,7 @@ class _Sender(Incumbent):
 
 
 def _solve(backend: type[Backend], problem: Problem, portable: dict[str, Any], permute: int | None) -> Verdict:
-    task, engine = Task(**portable | {"stop": Event()}), Engine(backend)
+    task, engine = Task(**portable, stop=Event()), Engine(backend)
     engine.begin(permute)
     incumbent = _Sender(problem, Tracker(time.monotonic(), 1.0, None, task.stop))
     accept_start(incumbent, task)

@@ -8,6 +8,8 @@ from collections.abc import Callable, Mapping
 from math import inf
 from typing import Any
 
+import numpy as np
+
 from optrank.errors import ModelError, OptrankWarning, TooLargeError, UnsupportedError
 from optrank.model import Model, Problem, Progress, Result, Status
 
@@ -186,12 +188,13 @@ class LoadedModel:
             columns=problem.columns,
             rows=problem.rows,
             point=point,
-            duals=_why_no_duals(problem, found, status, task) or problem.sign * answer.duals + 0.0,  # type: ignore[operator]
+            duals=_duals(problem, found, status, task),
             basis=answer.basis if point is not None else None,
         )
 
 
-def _why_no_duals(problem: Problem, found: Verdict, status: Status, task: Task) -> str:
+def _duals(problem: Problem, found: Verdict, status: Status, task: Task) -> np.ndarray | str:
+    """The duals in the user's sense, or why there are none."""
     if not task.duals:
         return "solve with duals=True"
     if status != Status.OPTIMAL:
@@ -202,4 +205,4 @@ def _why_no_duals(problem: Problem, found: Verdict, status: Status, task: Task) 
         return "outer approximation gives none; use a solver that takes the model as it is, such as clarabel"
     if found.answer.duals is None:
         return "the model is not convex" if problem.model_class == "NLP" else "the solver gave none; try clarabel"
-    return ""
+    return problem.sign * found.answer.duals + 0.0

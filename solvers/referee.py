@@ -164,12 +164,13 @@ class Referee:
 def _children(problem: Problem, point: np.ndarray) -> list[Problem]:
     """The two halves of the problem, split on the integer whose rounding moves a row the most."""
     free = problem.integer & (problem.lower < problem.upper)
-    if not free.any():
+    leak, broken_rows = abs(point - np.round(point)), problem.broken_rows(problem.snapped(point))
+    if not free.any() or (leak[free].max() < 1e-14 and not len(broken_rows)):
         return []
     entries, reach = problem.matrix.tocoo(), np.ones(problem.n_columns)
-    broken = np.isin(entries.row, problem.broken_rows(problem.snapped(point)))
+    broken = np.isin(entries.row, broken_rows)
     np.maximum.at(reach, entries.col, abs(entries.data) * np.where(broken, 1, 1e-3))
-    column = np.argmax(free * reach * (abs(point - np.round(point)) + 1e-15))
+    column = np.argmax(free * reach * (leak + 1e-15))
     split = min(max(np.floor(point[column]), problem.lower[column]), problem.upper[column] - 1)
     upper, lower = problem.upper.copy(), problem.lower.copy()
     upper[column], lower[column] = split, split + 1

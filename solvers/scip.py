@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import os
+import weakref
+from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from itertools import pairwise, repeat
 from math import inf
@@ -45,6 +47,26 @@ def _nonlinear_threads(process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(32, "optrank scip")
 
 
+# Setting up SCIP takes longer than solving a small model, so its instances are used again.
+_idle: deque[tuple[Any, _Listener]] = deque(maxlen=8)
+
+
+def _idle_scip() -> tuple[Any, _Listener]:
+    with suppress(IndexError):
+        return _idle.pop()
+    scip, listener = pyscipopt.Model(), _Listener()
+    scip.hideOutput()
+    scip.includeEventhdlr(listener, "optrank", "reports progress")
+    return scip, listener
+
+
+def _release(scip: Any, listener: _Listener) -> None:
+    small = scip.getMemTotal() < 20e6  # SCIP keeps the memory that it has once taken
+    scip.freeProb()
+    if small:
+        _idle.append((scip, listener))
+
+
 class Scip(Backend):
     name = "scip"
     classes = frozenset(MODEL_CLASSES)
@@ -57,13 +79,14 @@ class Scip(Backend):
 
     def __init__(self, column_names: Sequence[str] = (), row_names: Sequence[str] = ()) -> None:
         self.column_names, self.row_names = column_names, row_names  # only a file needs them
+        self.scip, self.listener = _idle_scip()
+        weakref.finalize(self, _release, self.scip, self.listener).atexit = False
 
     def load(self, maximize: bool = False) -> None:
-        p = self.problem
-        self.scip = scip = pyscipopt.Model()
-        scip.hideOutput()
-        self.listener = _Listener()
-        scip.includeEventhdlr(self.listener, "optrank", "reports progress")
+        p, scip = self.problem, self.scip
+        scip.freeProb()
+        scip.resetParams()
+        scip.createProbBasic()
         self.columns: list[Any] = []
         self.rows: list[Any] = []
         self._add_columns(0)
@@ -160,15 +183,12 @@ class Scip(Backend):
                 scip.setSolVal(start, self.epigraph, p.quadratic.at(task.start).sum())
             self._set_slacks(start, task.start)
             scip.addSol(start)
-        self.listener.backend, self.listener.task = self, task
         try:
-            with self._logging(task):
+            with self._logging(task), self.listener.listening(self, task):
                 scip.optimizeNogil()
         except Exception as error:  # PySCIPOpt has no class of its own for them
             self.load()
             return Answer(Status.NUMERICAL_ERROR, message=str(error))
-        finally:
-            self.listener.backend = None
 
         ended = scip.getStatus()
         answer = Answer(_STATUS.get(ended, Status.ERROR), bound=self.bound(), message=ended)
@@ -195,11 +215,11 @@ class Scip(Backend):
         scip = self.scip
         scip.resetParams()
         gap = task.gap if self.problem.model_class != "LP" else 0.0
-        options = {"misc/catchctrlc": False, "limits/gap": 0.9 * gap, "limits/absgap": 0.9 * gap}
+        options: dict[str, Any] = {"misc/catchctrlc": False, "limits/gap": 0.9 * gap, "limits/absgap": 0.9 * gap}
         options |= {"randomization/randomseedshift": task.seed, "limits/totalnodes": task.node_limit or -1}
         options |= {"limits/time": min(task.remaining, _INFINITE), "nlpi/ipopt/optfile": str(_IPOPT_OPTIONS)}
-        if task.strict:
-            options |= {"numerics/feastol": 1e-8, "numerics/dualfeastol": 1e-8}
+        if task.strict:  # any tighter, and its LP solver complains on the console
+            options["numerics/feastol"] = 1e-7
         if duals:
             scip.setPresolve(SCIP_PARAMSETTING.OFF)
             scip.setHeuristics(SCIP_PARAMSETTING.OFF)
@@ -236,7 +256,7 @@ class Scip(Backend):
         return np.array([self.scip.getSolVal(best, column) for column in self.columns])
 
     def interrupt(self) -> None:
-        if hasattr(self, "scip") and self.scip.getStage() in _RUNNING:
+        if self.scip.getStage() in _RUNNING:
             self.scip.interruptSolve()
 
 
@@ -247,6 +267,14 @@ class _Listener(pyscipopt.Eventhdlr):
     backend: Scip | None = None
     task: Task
     log: Any = None
+
+    @contextmanager
+    def listening(self, backend: Scip, task: Task) -> Iterator[None]:
+        self.backend, self.task = backend, task
+        try:
+            yield
+        finally:
+            del self.backend, self.task
 
     def eventinit(self) -> None:
         self.model.catchEvent(SCIP_EVENTTYPE.BESTSOLFOUND, self)

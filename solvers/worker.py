@@ -55,6 +55,8 @@ class Worker:
     def __init__(self, preload: Sequence[str] = (), threads: int | None = None) -> None:
         self.preload, self.threads = tuple(preload), threads
         self._process: subprocess.Popen | None = None
+        self._ready = False
+        self._inbox: queue.SimpleQueue[tuple[str, Any]] = queue.SimpleQueue()
 
     def __enter__(self) -> Worker:
         return self
@@ -86,7 +88,7 @@ class Worker:
             start_new_session=True,  # out of reach of the terminal's Ctrl-C
         )
         self._watched = psutil.Process(self._process.pid)
-        self._ready, self._inbox = False, queue.SimpleQueue[tuple[str, Any]]()
+        self._ready, self._inbox = False, queue.SimpleQueue()
         threading.Thread(target=_relay, args=(self._process.stdout, self._inbox), daemon=True).start()
         self._post(sys.path)
         self._post(self.preload)
@@ -261,7 +263,7 @@ def serve() -> None:
             kind, value = "raised", _portable(error)
         after = _high_water()
         _tell(kind, (value, after if after > before else psutil.Process().memory_info().rss))
-        function = arguments = request = value = None  # type: ignore[assignment]
+        function = arguments = request = value = b""  # to free them while idle
 
 
 def _portable(error: BaseException) -> bytes:

@@ -76,49 +76,47 @@ class Listing:
 
     def model(self, variables: Sequence[Array] = (), constraints: Sequence[Array] = ()) -> Model:
         """Whatever is in none of the arrays is a scalar of its own name."""
-        model, place = Model(self.name), dict[int, int]()
-        for name, shape, members in _arrays(variables, self.columns):
-            columns = [self.columns[member] for member in members]
-            _, lower, upper, integer = (
-                (np.reshape(field, shape) for field in zip(*columns, strict=True))
-                if shape and columns
-                else (columns or [(0, 0, 0, 0)])[0]
-            )
-            kind = (
-                "continuous" if not np.any(integer) else "binary" if np.all((lower >= 0) & (upper <= 1)) else "integer"
-            )
-            crossed = np.any(lower > upper)  # such a model is infeasible, not wrong
-            variable = model.variable(name, shape, lower, None if crossed else upper, kind)
-            if crossed:
-                model.constrain(variable <= upper)
-            for position, column in enumerate(columns, variable.block.start):
-                place[column[0]] = position
-        scope = (model.columns, len(model.columns) - 1) if model.columns else None
-
-        def scalar(linear: Linear, quadratic: Quadratic = (), constant: float = 0.0) -> Expression:
-            parts = [(place[k], float(value)) for k, value in linear]
-            parts += [(int(pack(place[i], place[j])), float(value)) for i, j, value in quadratic]
-            if not isfinite(sum(value for _, value in parts) + constant):
-                raise ModelError("A coefficient is NaN or infinite.")
-            return Combination((), scope, parts, float(constant))
-
-        def switch(column: int, active: bool) -> Expression:
-            return scalar([(column, 1 if active else -1)], (), not active)
-
-        for name, shape, members in _arrays(constraints, self.rows):
-            rows = [self.rows[member] for member in members]
-            bodies, whens = [scalar(*row[:2]) for row in rows], [switch(*row.when) for row in rows if row.when]
-            lower, upper = [row.lower for row in rows], [row.upper for row in rows]
-            if not shape:
-                body, low, high, when = bodies[0], lower[0], upper[0], (whens or [None])[0]
-            elif rows:
-                body, low, high = stack(bodies).reshape(shape), _shaped(lower, shape), _shaped(upper, shape)
-                when = stack(whens).reshape(shape) if whens else None
-            else:
-                continue
-            model.constrain(name, body.between(low, low if lower == upper else high), when=when)
-        (model.maximize if self.maximize else model.minimize)(scalar(*self.objective, self.constant))
+        model = Model(self.name)
+        self._place: dict[int, int] = {}
+        for array in _arrays(variables, self.columns):
+            self._add_variable(model, array)
+        self._scope = (model.columns, len(model.columns) - 1) if model.columns else None
+        for array in _arrays(constraints, self.rows):
+            self._add_constraint(model, array)
+        (model.maximize if self.maximize else model.minimize)(self._scalar(*self.objective, self.constant))
         return model
+
+    def _add_variable(self, model: Model, array: Array) -> None:
+        columns = [self.columns[member] for member in array.members]
+        lower, upper = (_shaped([column[side] for column in columns], array.shape) for side in (1, 2))
+        kind = "continuous"
+        if any(integer for _, _, _, integer in columns):
+            kind = "binary" if all(0 <= low <= high <= 1 for _, low, high, _ in columns) else "integer"
+        crossed = any(low > high for _, low, high, _ in columns)  # such a model is infeasible, not wrong
+        variable = model.variable(array.name, array.shape, lower, None if crossed else upper, kind)
+        if crossed:
+            model.constrain(f"upper bound of {array.name}", variable <= upper)
+        self._place.update({column[0]: place for place, column in enumerate(columns, variable.block.start)})
+
+    def _add_constraint(self, model: Model, array: Array) -> None:
+        def joined(scalars: list[Expression]) -> Expression:
+            return stack(scalars).reshape(array.shape) if array.shape else scalars[0]
+
+        if rows := [self.rows[member] for member in array.members]:
+            lower, upper = [row.lower for row in rows], [row.upper for row in rows]
+            low = _shaped(lower, array.shape)
+            body = joined([self._scalar(row.linear, row.quadratic) for row in rows])
+            switches = [self._scalar([(k, 2 * on - 1)], (), 1 - on) for k, on in (row.when for row in rows if row.when)]
+            constraint = body.between(low, low if lower == upper else _shaped(upper, array.shape))
+            model.constrain(array.name, constraint, when=joined(switches) if switches else None)
+
+    def _scalar(self, linear: Linear, quadratic: Quadratic, constant: float = 0.0) -> Expression:
+        place = self._place
+        parts = [(place[k], float(value)) for k, value in linear]
+        parts += [(int(pack(place[i], place[j])), float(value)) for i, j, value in quadratic if value]
+        if not isfinite(sum(value for _, value in parts) + constant):
+            raise ModelError("A coefficient is NaN or infinite.")
+        return Combination((), self._scope, parts, float(constant))
 
 
 def _sides(lower: float | None, upper: float | None) -> tuple[float, float]:

@@ -10,7 +10,7 @@ import numpy as np
 import scipy.sparse as sp
 
 if TYPE_CHECKING:
-    from .problem import Problem
+    from .problem import Problem, Products
 
 # Forms are scaled to a unit diagonal first, so these are relative.
 _ROUNDING = 1e-10
@@ -24,6 +24,26 @@ class Squares(NamedTuple):
     row: np.ndarray
     sign: np.ndarray
     factor: sp.csr_array
+
+
+def plainly_convex(terms: Products, n: int) -> bool:
+    """A quick yes for the usual objectives: plain squares, or one dense matrix that is positive definite."""
+    if np.array_equal(terms.first, terms.second):
+        return bool(terms.value.min() >= 0)
+    if n * n > 4 * len(terms.value):
+        return False
+    upper = np.zeros((n, n))
+    upper[terms.first, terms.second] = terms.value
+    np.fill_diagonal(upper, 2 * upper.diagonal())
+    return _has_cholesky(upper)
+
+
+def _has_cholesky(upper: np.ndarray) -> bool:
+    """Reads the upper triangle only, and overwrites it."""
+    from scipy.linalg.lapack import dpotrf
+
+    np.fill_diagonal(upper, (1 + _ROUNDING) * upper.diagonal())
+    return dpotrf(upper.T, lower=True, clean=False, overwrite_a=True)[1] == 0
 
 
 class Forms:
@@ -141,10 +161,7 @@ def _semidefinite(matrix: np.ndarray | sp.csc_array) -> np.ndarray | bool:
         return _sparse_factor(matrix, _ROUNDING) is not None
     if matrix.shape[1] <= _SMALL:
         return np.linalg.eigvalsh(matrix)[:, 0] >= -_ROUNDING
-    from scipy.linalg.lapack import dpotrf
-
-    np.fill_diagonal(matrix[0], 1 + _ROUNDING)
-    return dpotrf(matrix[0].T, clean=False, overwrite_a=True)[1] == 0
+    return _has_cholesky(matrix[0])
 
 
 def _factor(matrix: np.ndarray | sp.csc_array) -> sp.sparray:

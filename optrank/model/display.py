@@ -81,7 +81,9 @@ def _model_parts(model: Model) -> tuple[str, dict[str, list[tuple[str, ...]]]]:
         return f"{kind} in [{np.min(lower, initial=np.inf):g}, {np.max(upper, initial=-np.inf):g}]"
 
     def listed(entries: Any, describe: Any) -> list[tuple[str, ...]]:
-        lines = [(name, shape(entry), describe(name, entry)) for name, entry in islice(entries.items(), _LINES)]
+        lines: list[tuple[str, ...]] = [
+            (name, shape(entry), describe(name, entry)) for name, entry in islice(entries.items(), _LINES)
+        ]
         return lines + ([(f"and {len(entries) - _LINES:,} more", "", "")] if len(entries) > _LINES else [])
 
     columns = sum(variable.size for variable in model.variables.values())

@@ -101,8 +101,8 @@ def _diff(values: Expression, n: int = 1, axis: int = -1) -> Expression:
     return values
 
 
-def _cumsum(values: Expression, axis: int | None = None) -> Expression:
-    front = values.ravel() if axis is None else np.moveaxis(values, axis, 0)  # type: ignore[arg-type]
+def _cumsum(values: Any, axis: int | None = None) -> Expression:
+    front = values.ravel() if axis is None else np.moveaxis(values, axis, 0)
     sums = (sp.csr_array(np.tri(len(front))) @ front.reshape(len(front), -1)).reshape(front.shape)
     return np.moveaxis(sums, 0, axis or 0)
 

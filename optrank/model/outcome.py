@@ -62,4 +62,4 @@ class Outcome(Summary):
 
         trace = [Progress(seconds, objective, float(bound)) for seconds, objective, bound in plain["trace"]]
         calls = [Call(**typed(call)) for call in plain["calls"]]
-        return cls(**typed(plain) | {"bound": float(plain["bound"]), "trace": trace, "calls": calls})
+        return cls(**typed(plain | {"bound": float(plain["bound"]), "trace": trace, "calls": calls}))

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from .convexity import Forms
+from .convexity import Forms, plainly_convex
 from .names import Block, label
 
 TOLERANCE = 1e-6
@@ -29,6 +29,11 @@ class Products(NamedTuple):
     def collected(cls, row: np.ndarray | None, i: np.ndarray, j: np.ndarray, value: np.ndarray, n: int) -> Products:
         """From terms in any order, over `n` columns. Without `row`, all are in row 0."""
         first, second = np.minimum(i, j, dtype=np.int32), np.maximum(i, j, dtype=np.int32)
+        if row is None and n * n <= 4 * len(value):
+            dense = np.bincount(first * np.int64(n) + second, value, n * n).reshape(n, n)
+            used = dense != 0
+            first, second = (index[used] for index in np.broadcast_arrays(*np.indices((n, n), np.int32, sparse=True)))
+            return cls(np.zeros(len(first), np.int32), first, second, dense[used])
         keys, major = (None, first) if row is None else np.unique(row.astype(np.int64) * n + first, return_inverse=True)
         # Built by column and then turned, it is sorted in linear time.
         height = n if keys is None else len(keys)
@@ -137,6 +142,8 @@ class Problem:
         """LP, QP or QCP where convex, and otherwise NLP; with MI in front where there are integers."""
         if not (self.quadratic or self.products):
             name = "LP"
+        elif not self.products and plainly_convex(self.quadratic, self.n_columns):
+            name = "QP"
         else:
             name = "NLP" if not self.forms.convex.all() else "QCP" if self.products else "QP"
         return "MI" + name if self.has_integers else name

@@ -51,6 +51,7 @@ class OuterApproximation(Bridge):
         return master.with_rows(rows, -at * at, inf)
 
     def solve(self, inner: Solve, source: Problem, task: Task) -> Answer:
+        task = task.but(gap=task.gap * (0.25 if task.strict else 0.9))  # the way back may cost the point a little
         search = _Search(self, inner, task)
         status = search.mixed() if source.has_integers else search.continuous(search.no_fixing, task.gap)
         message = f"{search.rounds} master problems"

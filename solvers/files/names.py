@@ -67,7 +67,7 @@ def arrays_in(text: str, suffix: str) -> tuple[list[Array], list[Array]]:
     """The variables and the constraints that a file's header describes."""
     digits = "".join(re.findall(f"^{re.escape(COMMENT[suffix])} {_MARK}(\\w*)", text, re.MULTILINE))
     try:
-        legend = json.loads(bytes.fromhex(digits)) if digits else ([], [])
+        legend: Any = json.loads(bytes.fromhex(digits)) if digits else ([], [])
         if sum(prod(shape) for entries in legend for _, _, shape in entries) > 100 * len(text):
             raise ValueError
         variables, constraints = (

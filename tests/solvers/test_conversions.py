@@ -78,8 +78,29 @@ def test_any_name_survives_a_round_trip(suffix, curved, tmp_path):
         np.testing.assert_allclose(after[name], value, atol=1e-6)
 
 
-LP = "\\ a comment -> with [ signs ] <= 2\nMaximize\n obj: 5 x + 4 y\nSubject To\n wood: 6 x + 4 y <= 24\n time: x + 2 y <= 6\nBounds\n x <= 2\n{}End\n"
-MPS = "NAME m\nROWS\n N obj\n G low\nCOLUMNS\n x obj 1 low 1\n y obj 2 {} 1\nRHS\n rhs low 3\nBOUNDS\n {} bnd x 2\n{}ENDATA\n"
+LP = """\\ a comment -> with [ signs ] <= 2
+Maximize
+ obj: 5 x + 4 y
+Subject To
+ wood: 6 x + 4 y <= 24
+ time: x + 2 y <= 6
+Bounds
+ x <= 2
+{}End
+"""
+MPS = """NAME m
+ROWS
+ N obj
+ G low
+COLUMNS
+ x obj 1 low 1
+ y obj 2 {} 1
+RHS
+ rhs low 3
+BOUNDS
+ {} bnd x 2
+{}ENDATA
+"""
 
 
 @pytest.mark.parametrize(

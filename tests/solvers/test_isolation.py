@@ -82,8 +82,9 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 m, solver = market_split(slack=True), sys.argv[1]
 solve(m.relaxed(), solver)
 start = {"x": 0} if solver.startswith("pyomo") else None
+announce = lambda progress: progress.objective and print("point", flush=True)
 try:
-    solve(m, solver, start=start, isolate=len(sys.argv) > 2, callback=lambda p: p.objective and print("point", flush=True))
+    solve(m, solver, start=start, isolate=len(sys.argv) > 2, callback=announce)
 except KeyboardInterrupt as interrupt:
     print(interrupt.result.status, interrupt.result.has_solution)
 """
