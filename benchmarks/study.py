@@ -36,7 +36,7 @@ def timed_study(runs, build, workers):
 
 def overhead():
     """Tiny runs on one worker, against a plain loop that isolates and stores nothing."""
-    for runs in (100, 1_000, 10_000):
+    for runs in (100, 1_000, 5_000):
         loop = seconds(lambda: [solve(knapsack(seed), "highs") for seed in range(runs)], repeats=1)  # noqa: B023
         first, again = timed_study(runs, knapsack, workers=1)
         added = 1000 * (first - loop) / runs

@@ -74,10 +74,8 @@ def print_standings(report: Report) -> None:
         _paragraph(f"The study lacks {len(report.pending):,} of its runs. Instances that lack one are not ranked.")
     for ranking in report.rankings:
         _heading(ranking.heading)
-        table = tables.standings(ranking)
-        shown = ["contender", "solved", "flagged", "mean time (s)", "ratio", "ratio interval"]
-        rows = [dict(zip(table.header, (cell.text for cell in row), strict=True)) for row in table.rows]
-        print_table({name: row[name] for name in shown if name in row} for row in rows)
+        header, rows = tables.standings(ranking).only(*tables.BRIEF)
+        print_table(dict(zip(header, (cell.text for cell in row), strict=True)) for row in rows)
         _paragraph(ranking.answer)
     if report.rankings:
         click.echo()
@@ -91,7 +89,7 @@ def _reasons(runs: pd.DataFrame) -> None:
     if found:
         click.echo()
     for status, formulation, solver, *_, reason in found[:MOST_REASONS]:
-        _paragraph(f"{status.text}: {formulation.text} on {solver.text}. {reason.text}", indent="  ")
+        _paragraph(f"{formulation.text} on {solver.text} ({status.text}): {reason.text}", indent="  ")
     if len(found) > MOST_REASONS:
         click.echo(f"The report has {len(found) - MOST_REASONS} more.")
 

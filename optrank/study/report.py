@@ -84,7 +84,7 @@ class Report:
             }
             for number, ranking in enumerate(self.rankings, 1)
         ]
-        captioned = [(tables.standings(r), f"{r.heading}. {self.method}") for r in self.rankings]
+        captioned = [(tables.standings(r).only(*tables.BRIEF), f"{r.heading}. {self.method}") for r in self.rankings]
         captioned += [(metrics, "Metrics: mean and standard deviation.")] * bool(metrics.rows)
         _save(self.folder / "tables.tex", "\n".join(tables.latex(*pair) for pair in captioned).encode())
         write_csv(self.runs.drop(columns=["trace", "calls"]), self.folder / "runs.csv")

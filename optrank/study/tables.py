@@ -8,6 +8,10 @@ import pandas as pd
 from optrank.study.rankings import CONTENDER, Ranking
 
 
+# The columns of the standings that fit a terminal, or the width of a paper.
+BRIEF = ("contender", "solved", "flagged", "mean time (s)", "ratio", "ratio interval", "p")
+
+
 class Cell(NamedTuple):
     """Text to show, and the number that it sorts by if it has one."""
 
@@ -24,6 +28,11 @@ class Table(NamedTuple):
         """Without the columns that are empty."""
         header = [name for name in (rows[0] if rows else ()) if any(row[name].text for row in rows)]
         return cls(header, [[row[name] for name in header] for row in rows])
+
+    def only(self, *names: str) -> "Table":
+        """With those of these columns that it has."""
+        kept = [place for place, name in enumerate(self.header) if name in names]
+        return Table([self.header[place] for place in kept], [[row[place] for place in kept] for row in self.rows])
 
     @property
     def numeric(self) -> list[bool]:
@@ -128,6 +137,6 @@ def latex(table: Table, caption: str) -> str:
         for texts in [table.header, *([cell.text for cell in row] for row in table.rows)]
     )
     columns = "".join("r" if numeric else "l" for numeric in table.numeric)
-    lines = [r"\begin{table}", r"\centering\footnotesize", rf"\caption{{{caption.translate(escapes)}}}"]
+    lines = [r"\begin{table}", r"\centering\small", rf"\caption{{{caption.translate(escapes)}}}"]
     lines += [rf"\begin{{tabular}}{{{columns}}}", r"\toprule", header, r"\midrule", *rows, r"\bottomrule"]
     return "\n".join([*lines, r"\end{tabular}", r"\end{table}", ""])

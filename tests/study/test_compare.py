@@ -40,7 +40,7 @@ def test_without_input_the_solvers_agree_within_80_columns():
     }
     assert [float(row[3]) for row in rows] == pytest.approx([float(rows[0][3])] * len(rows), rel=2e-6)
     assert ["exact", "clarabel", "refused"] in [line.split() for line in lines]
-    assert any(line.startswith("refused: exact on clarabel") for line in lines)
+    assert any(line.startswith("exact on clarabel (refused): ") for line in lines)
     assert not list(Path().iterdir())
 
 
@@ -71,7 +71,7 @@ def test_model_files_with_a_users_formulation_resume_and_show_a_contradiction():
     assert set(read_results("results")["objective"]) == {best_knapsack(items(0))}
     result = compare(f"{command},mine.py:wrong", code=3)
     assert "3 to make, 3 stored already" in result.stderr
-    assert "flagged: wrong on highs. Its bound of" in result.stdout
+    assert "wrong on highs (flagged): Its bound of" in result.stdout
 
 
 @pytest.mark.parametrize(
