@@ -111,9 +111,7 @@ def _read_with_highs(path: str, listing: Listing) -> None:
         listing.row(name, terms[begin:end], (), lower, upper)
     columns = np.arange(hessian.dim_).repeat(np.diff(hessian.start_))
     halved = [
-        (i, j, v / 2 if i == j else v)
-        for i, j, v in zip(hessian.index_, columns.tolist(), hessian.value_, strict=True)
-        if v
+        (i, j, v / 2 if i == j else v) for i, j, v in zip(hessian.index_, columns.tolist(), hessian.value_, strict=True)
     ]
     listing.aim(
         [term for term in enumerate(lp.col_cost_) if term[1]], halved, lp.offset_, lp.sense_.name == "kMaximize"
