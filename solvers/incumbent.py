@@ -7,6 +7,7 @@ from math import inf, isfinite
 import numpy as np
 
 from optrank.model import Problem
+from optrank.model.problem import TOLERANCE
 
 from .tracker import Tracker
 
@@ -15,8 +16,11 @@ def verified(problem: Problem, point: np.ndarray | None) -> np.ndarray | None:
     """The point with its integers rounded and within its bounds, if it then meets every row."""
     if point is None or np.shape(point) != (problem.n_columns,) or not isfinite(np.sum(point)):
         return None
-    point = problem.snapped(point)
-    return None if len(problem.broken_rows(point)) else point
+    if not len(problem.broken_rows(inside := problem.snapped(point))):
+        return inside
+    # Many moves of a hair each can add up to break a row, so bounds too have their tolerance.
+    near = problem.snapped(point, TOLERANCE * ~problem.integer)
+    return None if np.array_equal(near, inside) or len(problem.broken_rows(near)) else near
 
 
 class Incumbent:

@@ -38,9 +38,15 @@ def _cbc(problem: Problem, task: Task) -> dict[str, Any]:
     options |= {"threads": task.threads} if task.threads > 1 else {}
     # CBC prunes a node whose integers leak through a big M, and may then call a feasible model infeasible.
     options["integerTolerance"] = min(
-        1e-9 if task.strict else 1e-6, 1e-3 / max(abs(problem.matrix.data).max(initial=0), 1)
+        1e-9 if task.strict else 1e-7, 1e-3 / max(abs(problem.matrix.data).max(initial=0), 1)
     )
-    tight = {"primalTolerance": 1e-9, "dualTolerance": 1e-9, "presolve": "off", "preprocess": "off"}
+    tight = {
+        "primalTolerance": 1e-9,
+        "dualTolerance": 1e-9,
+        "presolve": "off",
+        "preprocess": "off",
+        "primalSimplex": "",
+    }
     return options | (tight if task.strict else {})
 
 
@@ -166,6 +172,9 @@ class PyomoBackend(Backend):
             if results is None:
                 return Answer(task.ended or Status.ERROR, message=failure)
             answer = self._answer(results, log, rest, task)
+        free = np.isinf(p.lower) & np.isinf(p.upper)
+        if self.program == "cbc" and answer.status == Status.INFEASIBLE and free.any() and not task.strict:
+            return self.solve(task.but(strict=True))  # its dual simplex method can give up on free variables
         answer.start_used = warm or (self.dialect.local and task.start is not None)
         return answer
 

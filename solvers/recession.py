@@ -38,7 +38,7 @@ def has_improving_ray(problem: Problem, task: Task, solve: Callable[[Problem, Ta
         if steepest.status != Status.OPTIMAL or steepest.point is None:
             return None
         if cost @ steepest.point < -1e-7:
-            return True
+            return _holds(cone, steepest.point)
         slopes = sp.diags_array(side * kept[curved]) @ problem.matrix[curved]
         if not slopes.count_nonzero():
             return False
@@ -49,3 +49,12 @@ def has_improving_ray(problem: Problem, task: Task, solve: Callable[[Problem, Ta
         if not len(slackened):
             return False
         kept[slackened] = False
+
+
+def _holds(cone: Problem, ray: np.ndarray) -> bool:
+    """Whether a ray meets each row relative to the row's own terms: however small, an excess grows without end."""
+    ray = np.where(abs(ray) > 1e-7, ray, 0)
+    activity = cone.matrix @ ray
+    return bool(
+        (np.maximum(cone.row_lower - activity, activity - cone.row_upper) <= 1e-5 * (abs(cone.matrix) @ abs(ray))).all()
+    )

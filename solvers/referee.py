@@ -21,7 +21,7 @@ from .tracker import within
 LIMITS = {Status.TIME_LIMIT, Status.NODE_LIMIT, Status.ITERATION_LIMIT, Status.MEMORY_LIMIT, Status.INTERRUPTED}
 _NO_OPTIMUM = {Status.UNBOUNDED, Status.INFEASIBLE_OR_UNBOUNDED}
 _SLACK = 1e-4  # how far a point that uses up the tolerances may beat a true bound, relatively
-_HUGE = 1e7  # past this, an "optimum" may be a solver that has given up on an unbounded model
+_FAR = 1e4  # past this, an "optimum" may be a solver that has given up on an unbounded model
 _MOST_BRANCHES = 500
 
 
@@ -45,6 +45,11 @@ class Referee:
         answer = self.engine.run(problem, task, cuts)
         began = time.monotonic()
         self.incumbent.offer(answer.point)
+        if answer.status == Status.OPTIMAL and answer.point is not None and self._curved:
+            # A global solver may put a box of its own around free factors, and call the edge of it optimal.
+            far = (abs(answer.point) > _FAR) & np.isinf(np.where(answer.point > 0, problem.upper, problem.lower))
+            if far.any():
+                self.incumbent.offer(np.where(far, 2, 1) * answer.point)
         self.engine.seconds["check"] += time.monotonic() - began
         if answer.status == Status.INFEASIBLE:
             answer.bound = inf
@@ -60,7 +65,7 @@ class Referee:
         if self._refuted(answer.bound, task) or answer.status in (Status.NUMERICAL_ERROR, Status.ERROR):
             return False
         if answer.status == Status.OPTIMAL:
-            far = self._curved and answer.point is not None and abs(answer.point).max() > _HUGE
+            far = self._curved and answer.point is not None and abs(answer.point).max() > _FAR
             return within(task.gap, self.incumbent.objective, answer.bound) and not (far and self._ray(task))
         if answer.status in _NO_OPTIMUM:
             return self._ray(task) is not False

@@ -27,7 +27,13 @@ def route(problem: Problem, backend: type[Backend], permute: int | None = None, 
     if permute is not None:
         bridges.append(Permutation(problem, permute))
         problem = bridges[-1].problem
-    for bridge in () if direct else (Squares, OuterApproximation) if Squares.helps(problem) else (OuterApproximation,):
+    for bridge in (
+        ()
+        if direct
+        else (Squares, OuterApproximation)
+        if Squares.helps(problem) and not backend.uses_tangents
+        else (OuterApproximation,)
+    ):
         bridges.append(bridge(problem))
         problem = bridges[-1].problem
     backend.check(problem)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
-from math import inf, isfinite
+from math import inf
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from .constraint import Constraint
 from .expression import Expression
 from .functions import Maximum
 from .names import Block
+from .numbers import is_finite
 from .problem import NO_INDICATORS, NO_PRODUCTS, Epigraph, Indicators, Problem, Products
 from .terms import LINEAR, PAIR, QUADRATIC, Terms, added, unpack
 
@@ -132,8 +133,8 @@ def compiled(model: Model) -> Problem:
         products = Products.collected(row, *unpack(pair), value, n)
     if rows.indicators:
         indicators = Indicators(*map(np.concatenate, zip(*rows.indicators, strict=True)))
-    if not isfinite(cost.sum() + matrix.data.sum() + objective.value.sum() + products.value.sum()):
-        raise ModelError("A coefficient has overflowed to infinity.")
+    if not all(map(is_finite, (cost, matrix.data, objective.value, products.value))):
+        raise ModelError("A coefficient has grown to 1e20 or more, which solvers take for infinite.")
     return Problem(
         cost=cost,
         offset=sign * model.objective.constant,

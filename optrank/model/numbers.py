@@ -1,6 +1,6 @@
 """The numbers that users put into a model, checked where they are written."""
 
-from math import isfinite
+from math import inf
 from typing import Any
 
 import numpy as np
@@ -8,10 +8,12 @@ import scipy.sparse as sp
 
 from optrank.errors import ModelError
 
+INFINITE = 1e20  # and beyond, as solvers have it
+
 
 def numbers(value: Any, what: str = "A coefficient", *, infinite: bool = False, missing: bool = False) -> Any:
     """A float, or a float array of our own, so that the user may go on to change theirs."""
-    if isinstance(value, float | int) and (isfinite(value) or (infinite and value == value)):
+    if isinstance(value, float | int) and (-INFINITE < value < INFINITE or (infinite and abs(value) == inf)):
         return float(value)
     try:
         given = np.asarray(value.toarray() if sp.issparse(value) else value)
@@ -23,13 +25,17 @@ def numbers(value: Any, what: str = "A coefficient", *, infinite: bool = False, 
             f"{what} must be a real number or an array of them, not this {type(value).__name__}. "
             "(optrank.stack joins a list of expressions.)"
         ) from None
-    sound = np.isfinite(array)
-    if not sound.all():
-        wrong = ~(sound | (infinite & np.isinf(array)) | (missing & np.isnan(array)))
+    if not is_finite(array):
+        array = np.where(abs(array) >= INFINITE, np.copysign(inf, array), array)
+        wrong = ~(np.isfinite(array) | (infinite & np.isinf(array)) | (missing & np.isnan(array)))
         if wrong.any():
             place = f" at {np.argwhere(wrong)[0].tolist()}" if array.ndim else ""
-            raise ModelError(f"{what} is {'NaN' if np.isnan(array[wrong][0]) else 'infinite'}{place}.")
+            raise ModelError(f"{what} is {'NaN' if np.isnan(array[wrong][0]) else 'infinite (1e20 or more)'}{place}.")
     return array if array.ndim else float(array)
+
+
+def is_finite(array: np.ndarray) -> bool:
+    return not array.size or -INFINITE < array.min() <= array.max() < INFINITE
 
 
 def matrix(value: Any) -> Any:

@@ -203,10 +203,10 @@ class Problem:
             linear + np.bincount(self.products.row, self.products.at(point), self.n_rows) if self.products else linear
         )
 
-    def snapped(self, point: np.ndarray) -> np.ndarray:
-        """A point with its integers rounded, within its bounds, and with each maximum at its true value."""
+    def snapped(self, point: np.ndarray, leeway: Any = 0.0) -> np.ndarray:
+        """A point with its integers rounded, within `leeway` of its bounds, and with each maximum at its true value."""
         point = np.where(self.integer, np.round(point), point) if self.has_integers else point
-        point = np.minimum(np.maximum(point, self.lower), self.upper) + 0.0
+        point = np.minimum(np.maximum(point, self.lower - leeway), self.upper + leeway) + 0.0
         for column, size, row, pieces in self.epigraphs:
             rows = slice(row, row + pieces * size)
             point[column : column + size] = 0

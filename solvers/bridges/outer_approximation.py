@@ -47,8 +47,10 @@ class OuterApproximation(Bridge):
 
     def tangents(self, master: Problem, which: np.ndarray, at: np.ndarray) -> Problem:
         at = np.clip(at, -_FARTHEST, _FARTHEST)
-        rows = rows_of(master.n_columns, (self.column[which], -2 * at * self.scale[which]), (self.t[which], 1))
-        return master.with_rows(rows, -at * at, inf)
+        size = np.maximum(abs(at) / 100, 1)  # or a far tangent's side would be beyond the solver's tolerances
+        slope = -2 * at * self.scale[which] / size
+        rows = rows_of(master.n_columns, (self.column[which], slope), (self.t[which], 1 / size))
+        return master.with_rows(rows, -at * at / size, inf)
 
     def solve(self, inner: Solve, source: Problem, task: Task) -> Answer:
         task = task.but(gap=task.gap * (0.25 if task.strict else 0.9))  # the way back may cost the point a little

@@ -1,7 +1,8 @@
 """Convex quadratic terms as squares of single variables.
 
-Each `(f'x)²` gets a column `u = f'x`. A solver that works with tangents is much quicker on that form, and no
-longer has to discover that the terms are convex.
+Each `(f'x + s)²` gets a column `u = f'x + s`. A solver that works with tangents is much quicker on that form, and
+no longer has to discover that the terms are convex. The shifts `s` undo the expansion of `‖Ax - b‖²`, whose large
+terms cancel and cost such a solver all its precision.
 """
 
 import numpy as np
@@ -10,7 +11,9 @@ import scipy.sparse as sp
 from optrank.model import Problem, Products
 
 from ..backend import Backend
-from .bridge import Bridge
+from .bridge import Bridge, with_terms
+
+_FAR = 100.0  # a lone square centred nearer to zero than this is left as it is
 
 
 class Squares(Bridge):
@@ -18,26 +21,55 @@ class Squares(Bridge):
 
     @classmethod
     def helps(cls, problem: Problem) -> bool:
-        crossed = any((terms.first != terms.second).any() for terms in (problem.quadratic, problem.products))
-        return crossed and problem.model_class.endswith(("QP", "QCP"))
+        if not problem.model_class.endswith(("QP", "QCP")):
+            return False
+        return bool((problem.forms.first != problem.forms.second).any() or (abs(_shifts(problem)) > _FAR).any())
 
     @classmethod
     def needed(cls, problem: Problem, backend: type[Backend]) -> bool:
         return backend.uses_tangents and cls.helps(problem)
 
     def rewritten(self, source: Problem) -> Problem:
-        row, sign, factor = source.forms.squares
-        long, first = np.diff(factor.indptr) > 1, factor.indptr[:-1]
-        self.forms, count = factor[long], int(long.sum())
-        column, weight = factor.indices[first], sign * np.where(long, 1, factor.data[first] ** 2)
-        column[long] = source.n_columns + np.arange(count)
-        problem = source.with_columns(np.full(count, -np.inf), np.full(count, np.inf))
-        terms = Products.collected(row, column, column, weight, problem.n_columns)
-        objective = terms.of_row(source.n_rows)
+        (row, sign, factor), shift, m = source.forms.squares, _shifts(source), source.n_rows
+        own, first = (np.diff(factor.indptr) > 1) | (abs(shift) > _FAR), factor.indptr[:-1]
+        self.forms, self.shift, count = factor[own], shift[own], int(own.sum())
+        column, weight = factor.indices[first], sign * np.where(own, 1, factor.data[first] ** 2)
+        column[own] = source.n_columns + np.arange(count)
+
+        # (f'x)² = u² - 2 s f'x - s²
+        entries, signed = self.forms.tocoo(), sign[own] * self.shift
+        problem = with_terms(source, row[own][entries.row], entries.col, -2 * signed[entries.row] * entries.data)
+        constant = np.bincount(row[own], signed * self.shift, m + 1)
+        rounding = (problem.cost != source.cost) & (abs(problem.cost) < 1e-12 * abs(source.cost).max())
         problem = problem.but(
-            products=terms.where(terms.row < source.n_rows), quadratic=objective._replace(row=0 * objective.row)
-        )
-        return problem.with_rows(sp.hstack([self.forms, -sp.eye_array(count)]), 0.0, 0.0)
+            cost=np.where(rounding, 0, problem.cost),
+            offset=source.offset - constant[m],
+            row_lower=source.row_lower + constant[:m],
+            row_upper=source.row_upper + constant[:m],
+        ).with_columns(np.full(count, -np.inf), np.full(count, np.inf))
+        terms = Products.collected(row, column, column, weight, problem.n_columns)
+        objective = terms.of_row(m)
+        problem = problem.but(products=terms.where(terms.row < m), quadratic=objective._replace(row=0 * objective.row))
+        return problem.with_rows(sp.hstack([self.forms, -sp.eye_array(count)]), -self.shift, -self.shift)
 
     def forward(self, point: np.ndarray) -> np.ndarray:
-        return np.concatenate([point, self.forms @ point])
+        return np.concatenate([point, self.forms @ point + self.shift])
+
+
+def _shifts(problem: Problem) -> np.ndarray:
+    """The `s` that completes each square, in the rows whose constant is of the size that this would take from it."""
+    row, sign, factor = problem.forms.squares
+    entries, linear = factor.tocoo(), sp.vstack([problem.matrix, problem.cost[None]], "csr")
+    if not entries.nnz:
+        return np.zeros(len(row))
+    place = row[entries.row], entries.col
+    # Scaled by the form's diagonal, the factors are orthogonal, so each takes its own part of the linear terms.
+    scaled = entries.data / sp.csr_array((entries.data**2, place), linear.shape)[place]
+    shift = (
+        sign * np.bincount(entries.row, scaled * linear[place]) / (2 * np.bincount(entries.row, scaled * entries.data))
+    )
+    constant = np.append(np.minimum(abs(problem.row_lower), abs(problem.row_upper)), abs(problem.offset))
+    falls = np.isinf(np.where(problem.cost > 0, problem.lower, problem.upper)) & (problem.cost != 0)
+    if (falls & problem.integer).any():  # unless such a square is completed, SCIP can stop far short and claim a proof
+        constant[-1] = np.inf
+    return shift * (np.bincount(row, shift**2, len(constant)) <= 2 * constant)[row]

@@ -129,3 +129,42 @@ def test_the_table_in_the_docs_is_the_registrys():
     if len(available_solvers()) != 7:
         pytest.skip("the table lists the seven built-in solvers, and not just those are installed")
     assert support_table() in (Path(__file__).parents[2] / "docs" / "solvers.md").read_text()
+
+
+@pytest.mark.parametrize("constant", [0, -(123456.4**2)])
+@pytest.mark.parametrize("solver", INTEGER)
+def test_a_square_centred_far_away(solver, constant):
+    m = Model()
+    x = m.variable("x", kind="integer")
+    m.minimize((x - 123456.4) ** 2 + constant)
+    result = solve(m, solver)
+    assert result.status == "optimal"
+    assert result.objective == pytest.approx(0.16 + constant, rel=1e-4, abs=1e-4)
+
+
+@pytest.mark.parametrize("solver", EVERY)
+def test_least_squares_with_large_targets(solver):
+    random, m = np.random.default_rng(0), Model()
+    A, b = random.normal(size=(30, 8)), 1e3 * random.normal(size=30)
+    m.minimize(sum_squares(A @ m.variable("x", 8) - b))
+    result = solve(m, solver, time_limit=60)
+    assert (result.status, result.objective) == ("optimal", pytest.approx(np.linalg.lstsq(A, b)[1][0]))
+
+
+@pytest.mark.parametrize("solver", EVERY)
+def test_a_tiny_coefficient_is_not_taken_for_unboundedness(solver):
+    m = Model()
+    x = m.variable("x", 2, lower=0)
+    m.constrain(1e-10 * x[0] + x[1] <= 1)
+    m.maximize(x[0])
+    result = solve(m, solver)
+    assert result.status != "unbounded"
+    assert result.bound >= 1e10 * (1 - 1e-6)
+
+
+@pytest.mark.parametrize("solver", solvers("scip", "gurobi"))
+def test_an_unbounded_product_is_not_called_optimal(solver):
+    m = Model()
+    m.minimize(m.variable("x") * m.variable("y"))
+    result = solve(m, solver, time_limit=1)
+    assert (result.status != "optimal", result.bound) == (True, -np.inf)

@@ -43,6 +43,11 @@ def test_solvers_agree_with_enumeration(first):
     assert [line for seed in range(first, first + 40) for line in disagreements(seed, available_solvers())] == []
 
 
+@pytest.mark.parametrize("seed", [187, 233, 1905, 2307])
+def test_models_that_a_solver_alone_gets_wrong(seed):
+    assert disagreements(seed, available_solvers()) == []
+
+
 def test_a_plug_in_arrives_through_its_entry_point(tmp_path):
     (info := tmp_path / "plug-1.dist-info").mkdir()
     (info / "METADATA").write_text("Name: plug\nVersion: 1\n")
