@@ -14,7 +14,7 @@ from optrank import __version__
 from optrank.cli.output import Exit, say
 from optrank.errors import OptionError, OptrankError, UnsupportedError, unknown
 
-COMMANDS = ["fit", "predict", "plot", "sample", "solve", "solvers", "compare", "report"]
+COMMANDS = ["fit", "predict", "plot", "sample", "solve", "solvers", "compare", "report", "reproduce"]
 
 
 class Commands(click.Group):
