@@ -1,7 +1,7 @@
 """The experiments of the slides on clustering categories, with `search` and what a user would otherwise pick."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from importlib.util import find_spec
@@ -19,7 +19,7 @@ from optrank.study import Dataset, Study, Variant, holdout
 
 STRATEGIES = ["svm", "svm_c", "cl_rr", "clm_rr", "clm", "search"]
 BIG_M = {"clm_rr": "clarabel", "clm": "scip"}  # the slow strategies, and their solvers
-PEERS = {
+PEERS: dict[str, Callable[..., dict[str, float]]] = {
     "target_encoding": peers.target_encoding,
     "optbinning": peers.optimal_binning,
     "optbinning_2": partial(peers.optimal_binning, bins=2),

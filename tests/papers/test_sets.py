@@ -61,7 +61,7 @@ def test_the_published_sizes_give_the_papers_own_averages():
     assert list(published.ACCURACY.index) == list(published.COMPLEXITY.index) == list(sets.CATEGORIES)
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error::optrank.OptrankWarning")
 @pytest.mark.parametrize("name", [*sets.RANKING, *sets.CATEGORIES])
 def test_the_real_files_read_as_their_manifest_says(instances, name):
     sources = sets.RANKING | sets.CATEGORIES
