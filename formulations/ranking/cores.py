@@ -1,5 +1,6 @@
 """Work on the rows of a large array in pieces that fit the cache, on several threads where asked."""
 
+import sys
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -41,9 +42,13 @@ def numpy_threads() -> int:
     return max((library.num_threads for library in _blas().lib_controllers), default=1)
 
 
-@cache
 def _blas() -> Any:
-    import scipy.linalg  # noqa: F401  (it brings a BLAS of its own)
+    return _libraries("scipy.linalg" in sys.modules)
+
+
+@cache
+def _libraries(with_scipy: bool) -> Any:
+    """Finding them takes longer than a small fit, so look again only once scipy has loaded a BLAS of its own."""
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController().select(user_api="blas")

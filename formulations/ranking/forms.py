@@ -89,7 +89,7 @@ class RankingLP(Formulation[NDArray]):
             smaller = f"the {Dual.form!r} form, or " if Dual.memory(data) <= free else ""
             raise TooLargeError(
                 f"The {cls.form!r} form on {len(data):,} points needs about {needed / 1e9:,.1f} GB, and "
-                f"{free / 1e9:,.1f} GB are free. Use {smaller}LPRanker's method 'generate', which never lists the pairs."
+                f"{free / 1e9:,.1f} GB are free. Use {smaller}LPRanker's method 'generate', which lists no pairs."
             )
 
 

@@ -19,7 +19,7 @@ from optrank.ranking.prices import Prices
 from optrank.solvers import LoadedModel, Run
 
 COLD_WIDTH, WARM_WIDTH, LEAST_WIDTH, SHRINK = 6.0, 0.05, 1e-10, 5
-PATIENCE = 100  # steps at one width
+FIRST_STEPS, PATIENCE = 4, 100  # at the cold width, which only gives a start; at any other
 STEP_COST = 5  # a step's time for each entry of its columns, in kernel evaluations
 
 
@@ -64,7 +64,7 @@ class Generation:
                 prices = self.certify(newton.u, prices)
             elif self.settled(prices):
                 prices = self.certify(newton.u, prices, inf if run.remaining < 3 * run.seconds else self.effort)
-            if run.closed or stuck or self.settled(prices):
+            if run.closed or stuck or self.settled(prices) or (newton.width == COLD_WIDTH and steps == FIRST_STEPS):
                 self.finish(prices, stuck)
                 if run.closed or run.stopped:
                     return None
@@ -91,7 +91,7 @@ class Generation:
         return prices
 
     def certify(self, u: NDArray, estimates: NDArray, budget: float = inf) -> NDArray:
-        """Prove a bound from `u`, unless that takes more kernel evaluations than the budget. Returns the best prices."""
+        """Prove a bound from `u`, within a budget of kernel evaluations. Returns the best prices known."""
         prices = self.prices.prove(u, budget, lambda: self.run.stopped)
         if prices is None:
             return estimates

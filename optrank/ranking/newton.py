@@ -83,9 +83,9 @@ class Newton:
 
     def _hessian(self) -> NDArray:
         (n, m), signs, C = self._columns.shape, self.problem.signs[self.work], self.problem.C
-        crowded = len(self.band) > 8 * n > 160 * m and not self.predicting
+        crowded = len(self.band) > 8 * n and n > 20 * m and not self.predicting
         band = self.pairs.band(self.width, coarse=True) if crowded else self.band
-        damping = self.damping and not self.predicting and self.damping * np.abs(self.u).mean() * self.width / C
+        damping = 0.0 if self.predicting else self.damping * np.abs(self.u).mean() * self.width / C
         return band.curvature(self._columns, damping) * np.outer(signs, signs * (C / self.width))
 
     def _move_to(self, scores: NDArray) -> None:
@@ -111,30 +111,32 @@ class Newton:
 
 
 def least_quadratic(H: NDArray, gradient: NDArray, at: NDArray) -> NDArray:
-    """The ``x ≥ 0`` that minimizes ``gradient·(x - at) + ½ (x - at)ᵀ H (x - at)``, for a semidefinite `H`.
+    """An ``x ≥ 0`` that minimizes ``gradient·(x - at) + ½ (x - at)ᵀ H (x - at)``, for a semidefinite `H`.
 
     Entries in use mostly stay so. Eliminating them leaves a small non-negative least-squares problem over the
-    doubtful ones; if any of the others then turns negative, those that fell most become doubtful too.
+    doubtful ones. If any of the others then turns negative, those that fell most become doubtful too, and new entries
+    that stayed at 0 are left out: a later step can bring them back.
     """
     diagonal = np.abs(H.diagonal())
     ridge = 1e-13 * (diagonal + diagonal.mean()) + 1e-30
-    doubtful = (at == 0) | (len(at) <= 60)
+    doubtful, kept = (at == 0) | (len(at) <= 60), np.ones(len(at), bool)
     while True:
-        order, free = doubtful.argsort(kind="stable"), np.count_nonzero(~doubtful)
-        ordered = H[order].take(order, axis=1)
-        ordered.flat[:: len(at) + 1] += ridge[order]
+        order = np.concatenate([np.flatnonzero(~doubtful), np.flatnonzero(doubtful & kept)])
+        ordered, free = H[order].take(order, axis=1), np.count_nonzero(~doubtful)
+        ordered.flat[:: len(order) + 1] += ridge[order]
         R, failed = dpotrf(ordered.T, overwrite_a=True)
         if failed:
             ridge *= 100
             continue
         x, target = np.zeros(len(at)), R @ at[order] - dtrtrs(R, gradient[order], trans=1)[0]
-        if free < len(at):
-            x[free:] = nnls(R[free:, free:], target[free:], maxiter=50 * len(at))[0]
+        if free < len(order):
+            x[order[free:]] = nnls(R[free:, free:], target[free:], maxiter=50 * len(at))[0]
         if free:
-            x[:free] = dtrtrs(R[:free, :free], target[:free] - R[:free, free:] @ x[free:])[0]
+            x[order[:free]] = dtrtrs(R[:free, :free], target[:free] - R[:free, free:] @ x[order[free:]])[0]
         if not (x < 0).any():
-            return x[order.argsort()]
-        doubtful[order[x < at[order] / 2]] = True
+            return x
+        doubtful |= x < at / 2
+        kept &= (at > 0) | (x > 0)
 
 
 def entering(problem: RankingProblem, alpha: NDArray, prices: NDArray) -> NDArray:

@@ -12,38 +12,25 @@ from optrank.errors import OptionError, OptrankWarning, unknown
 from optrank.features import Columns, check_weights, encode_labels
 from optrank.features.estimators import TableInputMixin, labels
 from optrank.formulations.ranking import Kernel
-from optrank.formulations.ranking.cores import cores, numpy_threads
+from optrank.formulations.ranking.cores import cores
 from optrank.formulations.ranking.kernels import check_positive
 from optrank.formulations.ranking.pairs import Pairs
 from optrank.model import Progress, Status
 from optrank.ranking.methods import Method, Training
 from optrank.ranking.metrics import auc, best_threshold
+from optrank.ranking.scoring import Scorer
 from optrank.savable import Savable
 from optrank.solvers import Run
 
 FORMULATIONS = ("full", "reduced")
 
 
-class Ranker(TableInputMixin, Savable, ClassifierMixin, BaseEstimator):
+class Ranker(TableInputMixin, Scorer, Savable, ClassifierMixin, BaseEstimator):
     """What a fitted ranker does, however its parameters were chosen."""
-
-    kernel: Any
-    degree: int
-    coef0: float
-    threads: int | None
-    columns_: Columns
-    alpha_: NDArray
-    signs_: NDArray
-    ranking_vectors_: NDArray
-    threshold_: float
-    gamma_: float
 
     def decision_function(self, X: Any) -> NDArray:
         """Each row's score, `f(x)` minus `threshold_`. Higher means more likely `classes_[1]`."""
-        table = self._new_table(X)
-        step = 2_000_000 // self.ranking_vectors_.shape[1] + 1  # rows at a time, since dummies can be many
-        parts = [self._f(self.columns_.matrix(table[start : start + step])) for start in range(0, len(table), step)]
-        return np.concatenate(parts) - self.threshold_
+        return super().decision_function(self._new_table(X))
 
     def predict(self, X: Any) -> NDArray:
         """`classes_[1]` where the score is above 0, and `classes_[0]` elsewhere."""
@@ -54,14 +41,6 @@ class Ranker(TableInputMixin, Savable, ClassifierMixin, BaseEstimator):
         """The area under the ROC curve."""
         scores = self.decision_function(X)
         return auc(scores, encode_labels(labels(y), self.classes_)[1], check_weights(sample_weight, len(scores)))
-
-    def _f(self, matrix: NDArray) -> NDArray:
-        kernel = Kernel(self.kernel, self.gamma_, self.degree, self.coef0)
-        with cores(self._threads()):
-            return kernel.times(matrix, self.ranking_vectors_, self.signs_ * self.alpha_)
-
-    def _threads(self) -> int:
-        return numpy_threads() if self.threads is None else self.threads
 
     def _run(self, given: Run | None) -> Run:
         own = self.get_params(deep=False)

@@ -2,15 +2,14 @@
 
 import warnings
 from collections.abc import Callable, Iterable, Mapping
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.model_selection import StratifiedKFold, check_cv
 
-from optrank.errors import DataError, OptionError, OptrankWarning
-from optrank.features import Columns, Table
+from optrank.errors import OptionError, OptrankWarning
+from optrank.features import Columns
+from optrank.features.estimators import folds
 from optrank.formulations.ranking.kernels import check_positive
 from optrank.model import Progress, Status
 from optrank.ranking.methods import Method
@@ -90,12 +89,13 @@ class LPRankerCV(Ranker):
         uses_gamma = self.kernel in ("rbf", "poly")
         self.Cs_ = _grid("Cs", self.Cs, C * np.array(C_FACTORS))
         self.gammas_ = _grid("gammas", self.gammas, gamma * np.array(GAMMA_FACTORS if uses_gamma else [1]))
-        folds = self._folds(table, signs, weights)
-        self.scores_ = np.full((len(self.gammas_), len(self.Cs_), len(folds)), np.nan)
+        splits = folds(self.cv, table, signs, weights, self.random_state)
+        self.scores_ = np.full((len(self.gammas_), len(self.Cs_), len(splits)), np.nan)
         likeliest = np.argsort(np.abs(np.log(self.gammas_ / gamma)))  # first, in case time runs out
         for g in likeliest:
-            for k, (train, test) in enumerate(folds):
-                self._path(self.scores_[g, :, k], self.gammas_[g], table, signs, weights, train, test, run)
+            for k, split in enumerate(splits):
+                train, test = ((table.take(rows, axis=0), signs[rows], weights[rows]) for rows in split)
+                self.scores_[g, :, k] = self._path(self.gammas_[g], train, test, run)
 
         means = self.scores_.mean(2)
         if np.isnan(means).any():
@@ -116,49 +116,20 @@ class LPRankerCV(Ranker):
         shared = self.get_params(deep=False).keys() & LPRanker().get_params().keys()
         return LPRanker(**{name: getattr(self, name) for name in shared} | chosen)
 
-    def _folds(self, table: Table, signs: NDArray, weights: NDArray) -> list[tuple[NDArray, NDArray]]:
-        """The splits, without rows of weight 0, and leaving out those that lack a class on either side."""
-        splitter = self.cv
-        if isinstance(splitter, Integral):
-            if splitter < 2:
-                raise OptionError(f"cv must be at least 2, not {splitter}.")
-            fewest = min(np.count_nonzero(weights[signs == sign]) for sign in (-1, 1))
-            splitter = StratifiedKFold(max(2, min(int(splitter), fewest)), shuffle=True, random_state=self.random_state)
-        strata = signs * (weights > 0)
-        with warnings.catch_warnings(action="ignore", category=UserWarning):  # about small classes, handled here
-            splits = list(check_cv(splitter, signs, classifier=True).split(table, strata)) if len(signs) > 3 else []
-        sides = [[np.asarray(rows)[weights[rows] > 0] for rows in split] for split in splits]
-        folds = [(train, test) for train, test in sides if len(set(signs[train])) == len(set(signs[test])) == 2]
-        if not folds:
-            raise DataError(
-                "Cross-validation needs rows of each class on both sides of a split, but one class has too few."
-            )
-        return folds
-
-    def _path(
-        self,
-        out: NDArray,
-        gamma: float,
-        table: Table,
-        signs: NDArray,
-        weights: NDArray,
-        train: NDArray,
-        test: NDArray,
-        run: Run,
-    ) -> None:
+    def _path(self, gamma: float, train: tuple, test: tuple, run: Run) -> NDArray:
         """One fold's held-out AUC at every `C`, until the search's share of the time is over."""
-        ranker = self._ranker(gamma=gamma, warm_start=True)
-        fitting, held_out = ((table.take(rows, axis=0), signs[rows], weights[rows]) for rows in (train, test))
+        ranker, scores = self._ranker(gamma=gamma, warm_start=True), np.full(len(self.Cs_), np.nan)
         reserve = 0 if run.time_limit is None else (1 - SEARCH_SHARE) * run.time_limit
         for c, C in enumerate(self.Cs_):
             if run.stopped or (seconds := run.remaining - reserve) <= 0:
-                return
+                break
             gap = max(SEARCH_GAP, run.gap or 0)
             own = Run(run.solver, time_limit=seconds, gap=gap, threads=run.threads, seed=run.seed, options=run.options)
             with warnings.catch_warnings(action="ignore", category=OptrankWarning):  # an all-zero model just loses
-                ranker.set_params(C=C).fit(*fitting, run=own)
+                ranker.set_params(C=C).fit(*train, run=own)
             if ranker.result_.status != Status.TIME_LIMIT:
-                out[c] = ranker.score(*held_out)
+                scores[c] = ranker.score(*test)
+        return scores
 
 
 def _grid(name: str, values: Any, default: NDArray) -> NDArray:
