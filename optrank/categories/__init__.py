@@ -1,6 +1,6 @@
 """A linear SVM that puts each column's categories into a few clusters."""
 
-from optrank.categories.estimator import CLSVM
-from optrank.categories.tuning import CLSVMCV
+import lazy_loader
 
-__all__ = ["CLSVM", "CLSVMCV"]
+# Scoring a saved model must not pay for scikit-learn.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -8,7 +8,7 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
-from optrank.categories.interior import iterates
+from optrank.categories.interior import MOST_FACTORIZED, iterates
 from optrank.formulations.categories.instance import Instance
 from optrank.formulations.categories.solutions import Classifier, Relaxed
 
@@ -16,7 +16,6 @@ ACCURACY = 1e-11  # relative; far below ZERO, so that noise is not taken for a w
 ZERO = 1e-9  # weights are zero if fixing them there costs less than this share of the objective
 
 Enough: TypeAlias = Callable[[float, float], bool]  # whether to stop at this objective and bound
-W = [1, 1, 1]
 
 
 class Fit(NamedTuple):
@@ -76,7 +75,7 @@ def relax(data: Instance, start: Classifier, enough: Enough = never, side: NDArr
         return read(theta).objective, relaxed_bound(data, multipliers, side)
 
     guess = data.relaxed(data.omega(start), start.w, start.intercept)
-    theta = np.r_[guess.omega[loose], guess.b * W[1] + W[2] * min(1, U), guess.w, guess.intercept]
+    theta = np.r_[guess.omega[loose], guess.b + min(1, U), guess.w, guess.intercept]
     theta, _, bound = _minimize(data, A, cost, curvature, theta, judge, enough)
     return read(theta, bound)
 
@@ -92,6 +91,8 @@ def relaxed_bound(data: Instance, multipliers: NDArray, side: NDArray | float = 
 def prune(data: Instance, solved: Fit, enough: Enough = never) -> Fit:
     """The same SVM with exact zeros for the weights that do not matter, whichever solver found it."""
     size, allowed = np.abs(np.append(solved.classifier.omega_bar, solved.classifier.w)), solved.objective * (1 + ZERO)
+    if len(size) > MOST_FACTORIZED:  # such fits are too rough to tell so little
+        allowed += solved.objective - solved.bound
     # By strong convexity, a weight above this limit costs more than is allowed.
     limit = 2 * np.sqrt(2 * max(allowed - solved.bound, 0))
     while (doubtful := size[(size > 0) & (size <= limit)]).size and not enough(solved.objective, solved.bound):
@@ -132,8 +133,9 @@ def _minimize(
     """The best weights among the iterates, the best multipliers, and their bound."""
     rows, positive = len(data.sign), data.sign > 0
     target = (np.arange(len(cost)) < rows) * 1.0
-    room = W[0] * np.where(target, 1, data.cost.mean() / cost)
-    objective, bound = np.inf, -np.inf
+    warm = np.abs(start[:-1][curvature[:-1] < 2]).any()
+    room = (0.1 if warm else 1) * np.where(target, 1, data.cost.mean() / cost)
+    objective, bound, gaps = np.inf, -np.inf, [np.inf] * 8
     for theta, prices, left in iterates(A, target, cost, curvature, start, room):
         # The free intercept asks that both classes' multipliers have one sum.
         multipliers = np.minimum(prices[:rows], data.cost)
@@ -144,6 +146,9 @@ def _minimize(
             best_theta, objective = theta, float(upper)
         if lower > bound:
             best_multipliers, bound = multipliers, lower
-        if min(objective - bound, 100 * left) <= ACCURACY * objective or enough(objective, bound):
+        gaps.append(gap := objective - bound)
+        # What remains of the gap is then the error of the linear algebra.
+        stalled = 1e4 * left <= min(gap, data.one_class_objective) or 0.9 * gaps[-9] < gap < 0.02 * objective
+        if gap <= ACCURACY * objective or stalled or enough(objective, bound):
             break
     return best_theta, best_multipliers, min(bound, objective)

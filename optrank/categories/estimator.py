@@ -154,7 +154,7 @@ class CLSVM(Settings):
         self.classes_ = classes
         if np.ptp(rows.sign) > 0:
             self._fit(rows.table, rows.sign, rows.weights, run, self._start(table, True), complete=False)
-            rows = rows.thinned(self._scores, np.random.default_rng(run.seed))
+            rows = rows.thinned(self, np.random.default_rng(run.seed))
         self._rows = rows
         return self
 

@@ -8,13 +8,13 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from optrank.categories.binning import binned
-from optrank.features import Category, Columns, Name, Table, places
+from optrank.categories.scoring import Scorer
+from optrank.features import Category, Table
 from optrank.features.estimators import TableInputMixin
 from optrank.model import Outcome
 from optrank.savable import Savable
 
-MOST_LISTED = 12  # categories of one cluster in a summary
+ONE_CLASS = "This model predicts the same class for every training row: try class_weight='balanced' or a larger C."
 
 
 class Text(str):
@@ -25,30 +25,17 @@ class Text(str):
 
 
 class ClusteredClassifier(
-    Savable, TableInputMixin, OneToOneFeatureMixin, ClassifierMixin, TransformerMixin, BaseEstimator
+    Scorer, Savable, TableInputMixin, OneToOneFeatureMixin, ClassifierMixin, TransformerMixin, BaseEstimator
 ):
     """A linear classifier over clustered categories. Subclasses fit it."""
 
-    columns_: Columns
-    clusters_: dict[Name, list[list[Category]]]
-    cluster_weights_: dict[Name, list[float]]
-    cut_points_: dict[Name, list[float]]
-    coef_: NDArray
-    intercept_: float
     complexity_: float
     one_class_: bool
     result_: Outcome
 
     def decision_function(self, X: Any) -> NDArray[np.float64]:
         """Each row's score, positive for `classes_[1]`. A category not seen in training adds 0."""
-        return self._scores(self._new_table(X))
-
-    def _scores(self, table: Table) -> NDArray[np.float64]:
-        table = self._binned(table)
-        scores = self.columns_.numbers(table) @ self.coef_ + self.intercept_
-        for name, codes in zip(self.columns_.categorical, self.columns_.codes(table).T, strict=True):
-            scores += np.append(self.cluster_weights_[name], 0.0)[self._cluster_of(name)][codes]
-        return scores
+        return super().decision_function(self._new_table(X))
 
     def predict(self, X: Any) -> NDArray:
         """Each row's class."""
@@ -66,7 +53,7 @@ class ClusteredClassifier(
             clustered.isetitem(self.columns_.names.index(name), self._cluster_of(name)[codes])
         return clustered if isinstance(X, pd.DataFrame) else clustered.to_numpy(float, na_value=np.nan, copy=True)
 
-    def summary(self, most_listed: int | None = MOST_LISTED) -> str:
+    def summary(self, most_listed: int | None = 12) -> str:
         """The model in words: each column's groups and weights, and the columns that proved irrelevant.
 
         Parameters
@@ -98,19 +85,6 @@ class ClusteredClassifier(
             f"gap {result.gap:.2%} ({result.status})."
         )
         return Text("\n".join(lines))
-
-    def _binned(self, table: Table) -> Table:
-        cuts = {self.columns_.names.index(name): points for name, points in self.cut_points_.items()}
-        return binned(pd.DataFrame(table), cuts, named=True) if cuts else table
-
-    def _cluster_of(self, name: Name) -> NDArray[np.intp]:
-        """The cluster of each of a column's categories, and then -1 for an unseen one."""
-        groups, categories = self.clusters_[name], self.columns_.categorical[name]
-        cluster = np.repeat(np.arange(len(groups)), [len(group) for group in groups])
-        return np.append(cluster[places(categories, [category for group in groups for category in group])], -1)
-
-
-ONE_CLASS = "This model predicts the same class for every training row: try class_weight='balanced' or a larger C."
 
 
 def _listed(group: list[Category], most: int | None) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cache
+from functools import cache, cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -11,19 +11,18 @@ from threadpoolctl import ThreadpoolController
 
 from optrank.categories import convex
 from optrank.categories.convex import Enough, Fit
+from optrank.categories.grouping import Grouping
+from optrank.categories.interior import MOST_FACTORIZED
 from optrank.categories.smoothed import Smoothed
-from optrank.errors import OptionError
 from optrank.formulations.categories.instance import Instance
 from optrank.formulations.categories.models import SVM
-from optrank.formulations.categories.partition import cheapest, kmeans, segments
 from optrank.formulations.categories.relaxations import ConvexRelaxation
 from optrank.formulations.categories.solutions import Classifier, Relaxed
 from optrank.model import Model, Outcome, Progress, Result, Status, relative_gap
-from optrank.solvers import Run, solve
+from optrank.solvers import Run
 from optrank.solvers.registry import Solver
 
-SMALL, LARGE = 30_000, 500_000  # cells of a table: below the first any refit is cheap, above the second none is
-
+LARGE = 500_000  # cells of a table, past which even one refit takes seconds
 QP_GAP = 1e-7
 _libraries = cache(ThreadpoolController)
 
@@ -42,24 +41,25 @@ class Fitting:
         self.reserve = min(run.remaining / 4, 0.02 + 2e-6 * data.size)  # seconds kept back for the last refit
         self.limit: Status | None = None  # what cut the fit short
         self.message = ""
-        self.by_rate: Classifier
+        self.large, self.wide = data.size > LARGE, len(data.column) > MOST_FACTORIZED
+        self.grouping = Grouping(data, run)
 
     def perform(self, strategy: Callable[[Self], object], start: Classifier | None, refit: bool = True) -> None:
         """Run a strategy from a start, and leave the answer in `best`."""
         with _libraries().limit(limits=self.run.threads):
-            self.begin(start)
+            if self.data.ruled:
+                self.grouping.lawful(self.by_rate)  # so that impossible rules are reported before any solve
+            if start is not None:
+                self.refit(self.grouping.lawful(start), self.settled)
             strategy(self)
             if refit:
                 self.finish()
 
-    def begin(self, start: Classifier | None) -> None:
-        """Find a clustering to fall back on, by each category's share of positive rows, and take in the start."""
-        data = self.data
-        rows = data.cost @ data.dummies
-        rate = (data.cost * data.sign) @ data.dummies / np.maximum(rows, 1e-300)
-        self.by_rate = data.one_class(self.grouped(rate, rows / rows.sum(initial=1e-300)))
-        if start is not None:
-            self.refit(self.lawful(start), self.settled)
+    @cached_property
+    def by_rate(self) -> Classifier:
+        """A clustering to begin from or fall back on, by each category's share of positive rows."""
+        data, rows = self.data, self.data.cost @ self.data.dummies
+        return data.one_class(self.grouping.by_value((data.cost * data.sign) @ data.dummies / rows, rows))
 
     @property
     def remaining(self) -> float:
@@ -145,7 +145,7 @@ class Fitting:
             return classifier, None
         if not 0 < used.sum() <= cap:
             smoothed = Smoothed(self.data, 0.5)
-            state = smoothed.trimmed(smoothed.state(classifier, np.ones(len(used), bool)))
+            state = smoothed.trimmed(smoothed.state(classifier))
             classifier, used = smoothed.classifier(state), state.used
         return classifier, np.append(used[classifier.owner], used[len(self.data.sizes) :])
 
@@ -155,57 +155,12 @@ class Fitting:
         self.offer(solved.classifier)
         return solved
 
-    def grouped(self, values: NDArray, weights: NDArray) -> NDArray:
-        """Each column's categories clustered by these values, within the rules."""
-        parts = [self.group(j, values[span], weights[span]) for j, span in enumerate(self.data.spans)]
-        return np.concatenate([np.zeros(0, int), *parts])
-
-    def group(self, j: int, values: NDArray, weights: NDArray) -> NDArray:
-        """One column's categories clustered by k-means, within the rules."""
-        rules, count, weights = self.data.rules[j], self.data.n_clusters[j], weights + 1e-12 * weights.max()
-        inside = slice(rules.chain or None)
-        labels = (segments if rules.chain else kmeans)(values[inside], weights[inside], count)
-        if rules.free:
-            return labels
-        mass = np.bincount(labels, weights[inside], count)
-        means = np.bincount(labels, (weights * values)[inside], count) / np.where(mass > 0, mass, 1)
-        return self.project(j, weights[:, None] * (values[:, None] - means) ** 2)
-
-    def lawful(self, classifier: Classifier) -> Classifier:
-        """The classifier with as few categories moved as the rules require."""
-        moved = classifier.labels[:, None] != np.arange(self.data.n_clusters.max(initial=1))
-        return replace(classifier, labels=self.projected(moved))
-
-    def projected(self, costs: NDArray) -> NDArray:
-        """The cheapest labels that the rules allow, given each category's cost in each cluster."""
-        parts = [self.project(j, costs[span, : self.data.n_clusters[j]]) for j, span in enumerate(self.data.spans)]
-        return np.concatenate([np.zeros(0, int), *parts])
-
-    def project(self, j: int, costs: NDArray) -> NDArray:
-        """The same for one column. Only links and least sizes can need a solver."""
-        rules, name = self.data.rules[j], list(self.data.columns.categorical)[j]
-        if rules.allows(labels := cheapest(costs * 1.0, rules.chain)):
-            return labels
-        model = Model("rules")
-        z = model.variable("z", costs.shape, kind="binary")
-        model.constrain(z.sum(axis=1) == 1)
-        rules.impose(model, z, name)
-        regret = costs * 1.0 - costs.min(1, keepdims=True)
-        model.minimize((regret / (regret.max() or 1) * z).sum())
-        result = self.run.solve(model, "auto", purpose="rules", gap=0.01)
-        if not result.has_solution and self.run.stopped:
-            # Even a fit that is out of time must obey the rules.
-            result = solve(model, gap=1)
-        if not result.has_solution:
-            raise OptionError(f"No {costs.shape[1]} clusters of column {name!r} obey all its rules together.")
-        return result["z"].argmax(1)
-
     def finish(self) -> None:
         """Solve the best clustering's SVM in full, and make its zeros exact."""
         data, self.reserve = self.data, 0.0
         classifier, free = self.capped(self.best or self.by_rate)
         # Only on a large table is this last step long enough to be cut short.
-        enough = self.hurried if data.size > LARGE else convex.never
+        enough = self.hurried if self.large else convex.never
         solved = convex.prune(data, self.svm(classifier, self.subsolver, "refit", enough, free), enough)
         if self.best is not None and solved.objective > self.objective * (1 + 1e-6):
             self.message = "The last refit was cut short, so the weights are not quite the best for these clusters."

@@ -10,7 +10,7 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 from scipy.linalg.lapack import dpotrf, dpotrs
-from scipy.sparse.linalg import LinearOperator, cg
+from scipy.sparse.linalg import LinearOperator, cg, splu
 
 MOST_FACTORIZED = 3000  # weights; wider systems are solved by conjugate gradients
 _BLOCK = 4096  # rows made dense at a time
@@ -84,5 +84,10 @@ def _normal_equations(
 def _conjugate_gradients(scaled: sp.csr_array, curvature: NDArray) -> Callable[[NDArray], NDArray]:
     transposed, shape = scaled.T.tocsr(), (len(curvature), len(curvature))
     matrix = LinearOperator(shape, lambda v: curvature * v + transposed @ (scaled @ v), dtype=float)
-    jacobi = sp.diags_array(1 / (curvature + transposed.power(2).sum(axis=1)))
-    return lambda right: cg(matrix, right, rtol=1e-6, maxiter=300, M=jacobi)[0]
+    # The preconditioner has the rows of two entries in full, since they can be very stiff, and the others' diagonal.
+    short = np.diff(scaled.indptr) <= 2
+    rough = scaled[short].T @ scaled[short] + sp.diags_array(curvature + scaled[~short].power(2).sum(axis=0))
+    factors = splu(rough.tocsc(), permc_spec="NATURAL", diag_pivot_thresh=0)
+    return lambda right: cg(matrix, right, rtol=1e-6, maxiter=400, M=LinearOperator(shape, factors.solve, dtype=float))[
+        0
+    ]

@@ -1,111 +1,111 @@
-"""The strategy `search`: local search on the smoothed SVM, with kicks, from the relaxation."""
+"""The strategy `search`: descents on the smoothed SVM, from the relaxation's hints and from random kicks."""
+
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from optrank.categories import convex
-from optrank.categories.fitting import LARGE, SMALL, Fitting
-from optrank.categories.smoothed import Smoothed, State
-from optrank.formulations.categories.partition import cheapest
+from optrank.categories.descent import Descent
+from optrank.categories.fitting import Fitting
+from optrank.categories.smoothed import State, better
 from optrank.formulations.categories.relaxations import Shares
 from optrank.formulations.categories.solutions import Classifier, Relaxed
 from optrank.model import Status
 from optrank.solvers.registry import Solver
 
 WIDTHS = (1.0, 0.2, 0.04)  # a wide hinge has few local optima; a narrow one has the true ones
-TRIES = 3  # forecast moves that may fail before a descent ends
+SMALL = 30_000  # cells of a table on which any convex solve is cheap
+GAIN = 1e-4  # a kick that gains a smaller share counts as failed
 
 
 def search(fitting: Fitting, solver: Solver | None = None) -> Relaxed:
     """Improve the fitting's clustering until that stops paying. Returns the relaxation, solved by `solver`."""
-    data, warm = fitting.data, fitting.best
-    walk = Walk(fitting)
-    state = walk.first_descent(warm or fitting.by_rate)
-    began = fitting.remaining
-
-    def enough(objective: float, bound: float) -> bool:
-        # The bound needs no more digits than the gap will show.
-        shown = max(0.02 * (fitting.objective - objective) * (data.size > SMALL), 1e-7 * objective)
-        return objective - bound <= shown or fitting.remaining <= 0.6 * began < np.inf
-
-    relaxed = fitting.relax(walk.smoothed.classifier(state), solver or fitting.run.solver, enough)
-    walk.iterate(relaxed, warm is not None)
-    return relaxed
+    return _Search(fitting).run(solver or fitting.run.solver)
 
 
-class Walk:
+class _Search:
     def __init__(self, fitting: Fitting) -> None:
         self.fitting, self.data, self.random = fitting, fitting.data, fitting.random
-        self.smoothed = Smoothed(self.data, WIDTHS[0])
-        self.splittable = np.flatnonzero(self.data.n_clusters > 1)
-        self.everything = np.ones(len(self.data.sizes) + self.data.numeric.shape[1], bool)
-        self.descended: set[int] = set()
-        self.judged: set[int] = set()
+        self.descent = Descent(fitting, WIDTHS[0])
+        self.small = self.data.size < SMALL and len(self.data.column) < 300
+        self.judged: set[tuple[str, float]] = set()
+        patience = 10 if fitting.large else np.clip(len(self.data.column) // 2, 15, 50)
+        self.patience = patience // (2 if fitting.best else 1) if fitting.patience is None else fitting.patience
 
     @property
     def over(self) -> bool:
         return self.fitting.closed or self.fitting.hurried()
 
-    def first_descent(self, classifier: Classifier) -> State:
-        state = self.smoothed.refit(self.smoothed.state(classifier, self.everything))
-        state = self.descend(self.smoothed.trimmed(self.sweeps(self.regroup(state))))
+    def run(self, solver: Solver) -> Relaxed:
+        fitting, descent, data = self.fitting, self.descent, self.data
+        state = descent.descend(descent.regroup(descent.refit(descent.state(fitting.best or fitting.by_rate))))
         self.judge(state)
-        return state
+        began = fitting.remaining
 
-    def iterate(self, relaxed: Relaxed, warm: bool) -> None:
-        """At each width, kick the best clustering and descend again until that has failed often enough."""
-        data, fitting, smoothed = self.data, self.fitting, self.smoothed
+        def enough(objective: float, bound: float) -> bool:
+            # On a large table, the bound needs no more digits than the gap will show.
+            shown = max(0.05 * (fitting.objective - objective) * (fitting.large or fitting.wide), 1e-7 * objective)
+            return objective - bound <= shown or fitting.hurried() or self.past(0.6 * began)
+
+        relaxed = fitting.relax(descent.classifier(state), solver, enough)
+        hints = [] if self.over else self.hints(relaxed)
         # With a small C, all scores differ by far less than the margin.
         spread = min(1.0, 2 * np.std(data.dummies @ relaxed.omega + data.numeric @ relaxed.w)) + 1e-9
-        patience = np.clip(len(data.column) // 2, 15, 50) if data.size < LARGE else 10
-        patience = patience // (2 if warm else 1) if fitting.patience is None else fitting.patience
-        starts = self.starts(relaxed)
         for phase, width in enumerate(WIDTHS):
-            if self.over:
-                return
-            smoothed.width, self.descended = width * spread, set()
-            until = fitting.remaining * (1 - 1 / (len(WIDTHS) - phase)) if fitting.remaining < np.inf else 0
-            assert fitting.best is not None
-            best = self.descend(smoothed.state(fitting.best, self.used(fitting.best)))
-            self.judge(best)
-            pending, failures = list(starts), 0
-            while (pending or failures < patience) and not self.over:
-                if fitting.remaining <= until:
-                    fitting.limit = Status.TIME_LIMIT
-                    break
-                state = smoothed.state(pending.pop(0), self.everything) if pending else self.kicked(best, relaxed)
-                state = self.descend(state)
-                if data.max_columns is not None:
-                    state = self.descend(smoothed.trimmed(state))
-                failures = 0 if state.value < best.value * (1 - 1e-4) else failures + 1
-                if state.value < best.value * (1.02 if data.size < SMALL else 1.003):
-                    self.judge(state)
-                best = min(best, state, key=lambda found: found.value)
+            if not self.over:
+                descent.width = width * spread
+                later = len(WIDTHS) - phase - 1
+                self.iterate(relaxed, hints.copy(), later and fitting.remaining * later / (later + 1))
+        return relaxed
 
-    def used(self, classifier: Classifier) -> NDArray:
-        return self.everything if self.data.max_columns is None else classifier.used()
+    def past(self, remaining: float) -> bool:
+        """Whether a step has used its share of a time limit, which should leave this much."""
+        if late := self.fitting.remaining <= remaining < np.inf:
+            self.fitting.limit = self.fitting.limit or Status.TIME_LIMIT
+        return late
 
-    def starts(self, relaxed: Relaxed) -> list[Classifier]:
+    def iterate(self, relaxed: Relaxed, hints: list[Classifier], leave: float) -> None:
+        """Descend from each hint, and then from kicks of the best clustering until enough in a row have failed."""
+        descent, start, failures = self.descent, self.fitting.best, 0
+        assert start is not None
+        best = descent.descend(descent.state(start, None if self.data.max_columns is None else start.used()))
+        self.judge(best)
+        while (hints or failures < self.patience) and not (self.over or self.past(leave)):
+            state = descent.descend(descent.state(hints.pop()) if hints else self.kicked(best, relaxed))
+            failures = 0 if state.value < best.value * (1 - GAIN) else failures + 1
+            # Smoothing can turn the order of clusterings that are this close.
+            if state.value < best.value * (1.02 if self.small else 1.003):
+                self.judge(state)
+            best = better(best, state)
+
+    def judge(self, state: State) -> None:
+        """Offer a clustering at its true objective or, on a large table, at the smoothed weights."""
+        classifier, key = self.descent.classifier(state), (f"{state.value:.5g}", self.descent.width)
+        self.fitting.offer(classifier)
+        if not self.fitting.large and key not in self.judged:
+            self.judged.add(key)
+            self.fitting.refit(classifier, self.fitting.settled)
+
+    def hints(self, relaxed: Relaxed) -> list[Classifier]:
         """Clusterings that the relaxation suggests."""
-        data, fitting, points = self.data, self.fitting, [relaxed]
-        while data.size < SMALL and len(data.column) < 300 and len(points) < 3 and not self.over:
-            points.append(self.dive(relaxed))
-        found = [self.near(point, -Shares.interpolated(data, point).z) for point in points]
+        data, fitting = self.data, self.fitting
+        points = [relaxed, *(self.dive(relaxed) for _ in range(2 if self.small else 0))]
+        found = [self.rounded(point, 0) for point in points]
         if data.n_clusters.max(initial=0) > 2 or data.ruled:
-            labels = fitting.grouped(relaxed.omega, data.cost @ data.dummies)
-            found.append(data.averaged(Classifier(labels, *self._rest(relaxed)), relaxed.omega))
+            labels = fitting.grouping.by_value(relaxed.omega, data.cost @ data.dummies)
+            found.append(data.averaged(replace(found[0], labels=labels), relaxed.omega))
         for classifier in found:
-            if data.size < LARGE and not self.over:
-                fitting.refit(classifier, self.fitting.settled)
+            if not (fitting.large or self.over):
+                fitting.refit(classifier, fitting.settled)
         return found
 
-    def _rest(self, point: Relaxed) -> tuple[NDArray, NDArray, NDArray, float]:
-        levels = [np.linspace(-b, b, count) for b, count in zip(point.b, self.data.n_clusters, strict=True)]
-        return np.concatenate([[], *levels]), self.data.first, point.w, point.intercept
-
-    def near(self, point: Relaxed, costs: NDArray) -> Classifier:
-        """The cheapest clustering, at the relaxation's evenly spaced weights."""
-        return Classifier(self.fitting.projected(costs), *self._rest(point))
+    def rounded(self, point: Relaxed, noise: float) -> Classifier:
+        """Each category at the nearest of its column's evenly spaced levels, but for some noise."""
+        data, z = self.data, Shares.interpolated(self.data, point).z
+        labels = self.fitting.grouping.by_cost(noise * self.random.random(z.shape) - z)
+        levels = [np.linspace(-b, b, count) for b, count in zip(point.b, data.n_clusters, strict=True)]
+        return Classifier(labels, np.concatenate([[], *levels]), data.first, point.w, point.intercept)
 
     def dive(self, point: Relaxed) -> Relaxed:
         """Hold the categories nearest an end of their interval there, solve again, and repeat."""
@@ -119,98 +119,31 @@ class Walk:
             point = convex.relax(data, self.fitting.by_rate, lambda upper, lower: upper - lower < 1e-5 * upper, side)
         return point
 
-    def judge(self, state: State) -> None:
-        """Offer a clustering at its true objective, or on a large table at the smoothed weights."""
-        classifier, key = self.smoothed.classifier(state), hash((f"{state.value:.5g}", self.smoothed.width))
-        self.fitting.offer(classifier)
-        if self.data.size < LARGE and key not in self.judged:
-            self.judged.add(key)
-            self.fitting.refit(classifier, self.fitting.settled)
-
-    def descend(self, state: State) -> State:
-        """A local optimum, in which no category gains by moving alone."""
-        state, smoothed = self.sweeps(self.smoothed.refit(state)), self.smoothed
-        while (key := hash((state.labels.tobytes(), state.used.tobytes()))) not in self.descended:
-            self.descended.add(key)
-            if self.fitting.hurried() or not len(self.splittable):
-                break
-            forecasts = np.array([smoothed.forecasts(state, shift) for shift in range(1, self.data.n_clusters.max())])
-            before, failures = state, 0
-            for move in np.argsort(forecasts, axis=None)[: np.count_nonzero(forecasts < -1e-6 * state.value)]:
-                shift, k = divmod(move, len(state.labels))
-                j, labels = self.data.column[k], state.labels.copy()
-                labels[k] = (before.labels[k] + shift + 1) % self.data.n_clusters[j]
-                if self.data.rules[j].allows(labels[self.data.spans[j]]):
-                    trial = smoothed.refit(smoothed.at(labels, state.used, state.theta), state.value)
-                    state, failures = (
-                        (trial, failures) if trial.value < state.value * (1 - 1e-6) else (state, failures + 1)
-                    )
-                    if failures == TRIES or self.fitting.hurried():
-                        break
-        return state
-
-    def sweeps(self, state: State) -> State:
-        """Column by column, move all the categories that gain at today's weights; refit, and repeat."""
-        while not self.fitting.hurried():
-            before = state.value
-            state = self.smoothed.refit(self.sweep(state))
-            if state.value >= before * (1 - 1e-4):
-                break
-        return state
-
-    def sweep(self, state: State) -> State:
-        for j in self.random.permutation(self.splittable):
-            rules, old = self.data.rules[j], state.labels[self.data.spans[j]]
-            harms = self.smoothed.harms(state, j)
-            harms[np.arange(len(old)), old] -= 1e-9 * state.value
-            new = cheapest(harms, rules.chain)
-            if not rules.allows(new):
-                new[rules.apart] = old[rules.apart]
-            if (new != old).any() and rules.allows(new):
-                state = self.relabelled(state, j, new)
-        return state
-
-    def relabelled(self, state: State, j: int, new: NDArray) -> State:
-        labels = state.labels.copy()
-        labels[self.data.spans[j]] = new
-        return self.smoothed.at(labels, state.used, state.theta)
-
-    def regroup(self, state: State) -> State:
-        """Try clustering each column afresh."""
-        for j in self.splittable:
-            if not self.fitting.hurried():
-                trial = self.smoothed.refit(self.relabelled(state, j, self.fresh(state, j)), state.value)
-                state = min(state, trial, key=lambda found: found.value)
-        return state
-
-    def fresh(self, state: State, j: int) -> NDArray:
-        """A column clustered by the weight that one Newton step would give each category on its own."""
-        span, (pull, curvature) = self.data.spans[j], self.smoothed.pulls(state, j)
-        weight, curvature = self.smoothed.levels(state, j)[state.labels[span]], curvature + self.data.cost.mean()
-        return self.fitting.group(j, weight + pull / curvature, curvature)
-
     def kicked(self, state: State, relaxed: Relaxed) -> State:
         """A random step, too long for a descent to undo at once."""
-        data, random, smoothed = self.data, self.random, self.smoothed
+        data, random, descent = self.data, self.random, self.descent
         if data.max_columns is not None and random.random() < 0.6:
-            if state.used.any() and random.random() < 0.5:
-                state = smoothed.without(state, random.choice(np.flatnonzero(state.used)))
-            added = random.permutation(np.flatnonzero(~state.used))[: random.integers(1, 4)]
-            for j in np.intersect1d(added, self.splittable):
-                state = self.relabelled(state, j, self.fresh(state, j))
-            return state._replace(used=state.used | np.isin(np.arange(len(state.used)), added))
-        if data.size < LARGE and not data.ruled and random.random() < 0.3:
-            drawn = smoothed.state(self.near(relaxed, self.noisy_distances(relaxed)), state.used)
+            return self.with_other_columns(state)
+        if not (self.fitting.large or data.ruled) and random.random() < 0.3:
+            # Half way back to the relaxation, in some columns or all.
+            drawn = descent.state(self.rounded(relaxed, random.random()))
             chosen = (random.random(len(data.sizes)) < random.uniform(0.1, 2))[data.column]
             labels = np.where(chosen, drawn.labels, state.labels)
-            return self.sweep(smoothed.at(labels, state.used, (state.theta + drawn.theta) / 2))
-        for j in random.permutation(self.splittable[state.used[self.splittable]])[: random.integers(1, 5)]:
-            state = self.relabelled(state, j, self.fresh(state, j) if random.random() < 0.15 else self.shaken(state, j))
+            return descent.sweep(descent.at(labels, state.used, (state.theta + drawn.theta) / 2))
+        for j in random.permutation(descent.splittable[state.used[descent.splittable]])[: random.integers(1, 5)]:
+            new = descent.fresh(state, j) if random.random() < 0.15 else self.shaken(state, j)
+            state = descent.relabelled(state, j, new)
         return state
 
-    def noisy_distances(self, relaxed: Relaxed) -> NDArray:
-        z = Shares.interpolated(self.data, relaxed).z
-        return self.random.random() * self.random.random(z.shape) - z
+    def with_other_columns(self, state: State) -> State:
+        """The state with some unused columns let in, and perhaps a used one left out."""
+        random, descent = self.random, self.descent
+        added = random.permutation(np.flatnonzero(~state.used))[: random.integers(1, 4)]
+        if state.used.any() and random.random() < 0.5:
+            state = descent.without(state, random.choice(np.flatnonzero(state.used)))
+        for j in np.intersect1d(added, descent.splittable):
+            state = descent.relabelled(state, j, descent.fresh(state, j))
+        return state._replace(used=state.used | np.isin(np.arange(len(state.used)), added))
 
     def shaken(self, state: State, j: int) -> NDArray:
         """A column's labels with some categories moved at random, or with random cuts if it is ordered."""
@@ -225,4 +158,4 @@ class Walk:
                 new[: rules.chain] = np.searchsorted(cuts, np.arange(rules.chain), side="right")
             if rules.allows(new):
                 return new
-        return self.fitting.project(j, random.random((len(old), count)) - (new[:, None] == np.arange(count)))
+        return self.fitting.grouping.column_by_cost(j, random.random((len(old), count)) - np.eye(count)[new])

@@ -23,6 +23,11 @@ class State(NamedTuple):
     value: float
 
 
+def better(state: State, rival: State) -> State:
+    """The rival, if it gains more than Newton's method leaves undone."""
+    return rival if rival.value < state.value * (1 - 1e-6) else state
+
+
 @cache
 def contrasts(clusters: int) -> NDArray:
     """An orthonormal basis of the cluster weights that add up to 0, as they do at every optimum."""
@@ -43,8 +48,9 @@ class Smoothed:
         self.design[:, -1 - d :] = np.c_[data.numeric, np.ones(len(data.sign))] * data.sign[:, None]
         self.shown = np.full(len(data.column), -1)
 
-    def state(self, classifier: Classifier, used: NDArray) -> State:
-        """The classifier as a state, not yet refitted."""
+    def state(self, classifier: Classifier, used: NDArray | None = None) -> State:
+        """The classifier as a state, not yet refitted. By default every column may be used."""
+        used = np.ones(len(self.blocks) + len(classifier.w), bool) if used is None else used
         levels = [classifier.levels(j) for j in range(len(self.blocks))]
         intercept = classifier.intercept + sum(weights.mean() for weights in levels)
         theta = np.concatenate([*(weights @ contrasts(len(weights)) for weights in levels), classifier.w, [intercept]])
@@ -63,6 +69,12 @@ class Smoothed:
         self._show(labels)
         theta = theta * np.append(used[self.owner], True)
         return self._valued(labels, used, theta, 1 - self.design @ theta)
+
+    def relabelled(self, state: State, j: int, new: NDArray) -> State:
+        """The state with new labels for one column, at the same weights."""
+        labels = state.labels.copy()
+        labels[self.data.spans[j]] = new
+        return self.at(labels, state.used, state.theta)
 
     def refit(self, state: State, rival: float = np.inf) -> State:
         """The best weights for the state's clustering. Gives up once they are unlikely to beat the rival value."""

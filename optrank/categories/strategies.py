@@ -8,6 +8,7 @@ import numpy as np
 
 from optrank.categories import convex
 from optrank.categories.fitting import Fitting
+from optrank.categories.proving import proof_options
 from optrank.categories.search import search
 from optrank.errors import UnsupportedError
 from optrank.formulations.base import Formulation
@@ -29,7 +30,7 @@ def svm_c(fitting: Fitting) -> None:
     data = fitting.data
     solved = fitting.svm(data.unclustered(), fitting.run.solver, "SVM", _roughly(fitting))
     omega = solved.classifier.omega_bar
-    labels = fitting.grouped(omega, np.ones(len(omega)))
+    labels = fitting.grouping.by_value(omega, np.ones(len(omega)))
     _choose(
         fitting,
         [
@@ -73,7 +74,7 @@ def exact(fitting: Fitting) -> None:
     relaxed = search(fitting, fitting.subsolver)
     if not fitting.closed and not fitting.hurried():
         fitting.limit = None
-        _solve(fitting, lambda: Tight(fitting.data, relaxed, fitting.objective))
+        _solve(fitting, lambda: Tight(fitting.data, relaxed, fitting.objective), proof=True)
 
 
 def own(fitting: Fitting, build: Callable[[], Formulation[Any]]) -> None:
@@ -89,7 +90,7 @@ def own(fitting: Fitting, build: Callable[[], Formulation[Any]]) -> None:
     if isinstance(solution := formulation.read(result), Shares):
         _round(fitting, solution)
     else:
-        fitting.offer(fitting.lawful(data.classifier(solution)))
+        fitting.offer(fitting.grouping.lawful(data.classifier(solution)))
     if formulation.problem in ("CL", "CL relaxation"):
         fitting.prove(min(result.bound, _beyond(formulation)))
 
@@ -100,11 +101,13 @@ STRATEGIES: dict[str, Callable[[Fitting], object]] = {
 
 
 def _roughly(fitting: Fitting) -> convex.Enough:
-    return lambda objective, bound: objective - bound <= 1e-9 * objective or fitting.hurried()
+    """When a solution that is only to be rounded will do."""
+    accuracy = 1e-3 if fitting.large or fitting.wide else 1e-9
+    return lambda objective, bound: objective - bound <= accuracy * objective or fitting.hurried()
 
 
 def _round(fitting: Fitting, shares: Shares) -> None:
-    draws = [fitting.projected(shares.random_costs(fitting.random)) for _ in range(fitting.draws)]
+    draws = [fitting.grouping.by_cost(shares.random_costs(fitting.random)) for _ in range(fitting.draws)]
     _choose(fitting, [fitting.data.one_class(labels) for labels in {draw.tobytes(): draw for draw in draws}.values()])
 
 
@@ -119,12 +122,15 @@ def _choose(fitting: Fitting, candidates: list[Classifier]) -> None:
             break
 
 
-def _solve(fitting: Fitting, build: Callable[[], Assignment]) -> None:
+def _solve(fitting: Fitting, build: Callable[[], Assignment], proof: bool = False) -> None:
     with fitting.run.building():
         formulation = build()
         start = formulation.values(fitting.best) if fitting.best else None
+        options = (proof_options(formulation.model, fitting.run.solver) if proof else {}) | dict(
+            fitting.run.options or {}
+        )
     gap = 0.99 * fitting.gap  # leaves room for the refit's own error
-    result = fitting.solve(formulation.model, None, "clustering", start=start, gap=gap, report=True)
+    result = fitting.solve(formulation.model, None, "clustering", start=start, gap=gap, options=options, report=True)
     if result.has_solution:
         _choose(fitting, [formulation.classifier(result)])
     if np.isfinite(result.bound):

@@ -1,6 +1,5 @@
 """The rows that `partial_fit` remembers."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
@@ -9,6 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.optimize import brentq
 
+from optrank.categories.scoring import Scorer
 from optrank.errors import DataError
 from optrank.features import Table
 
@@ -41,12 +41,12 @@ class Rows:
                 table.isetitem(j, pd.Categorical(values, old.categories.append(added), old.ordered and added.empty))
         return type(self)(table, np.append(self.sign, chunk.sign), np.append(self.weights, chunk.weights))
 
-    def thinned(self, scores: Callable[[pd.DataFrame], NDArray], random: np.random.Generator) -> Self:
+    def thinned(self, model: Scorer, random: np.random.Generator) -> Self:
         """About `MOST_ROWS` rows, weighted so that the expected loss of any classifier stays the same."""
         if len(self.sign) <= MOST_ROWS:
             return self
         # Rows well on the right side of the margin seldom come to matter; those with a loss always do.
-        margin = self.sign * scores(self.table)
+        margin = self.sign * Scorer.decision_function(model, self.table)
         merit = self.weights * np.select([margin < 0.9, margin < 1.5], [1.0, 0.3], 0.05)
         level = brentq(lambda level: np.minimum(merit * level, 1).sum() - MOST_ROWS, 0, 1 / merit.min() * 1.01)
         chance = np.minimum(merit * level, 1)

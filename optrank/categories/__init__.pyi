@@ -1,0 +1,2 @@
+from .estimator import CLSVM as CLSVM
+from .tuning import CLSVMCV as CLSVMCV
