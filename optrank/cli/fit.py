@@ -1,6 +1,5 @@
 """optrank fit"""
 
-import math
 import time
 from copy import copy
 from pathlib import Path
@@ -33,7 +32,14 @@ ESTIMATORS = {"ranker": "LPRanker", "clsvm": "CLSVM"}
     help="To measure quality; 0 for none.",
 )
 @options.solver_option
-@click.option("--time-limit", type=options.SECONDS, metavar="S", help="Seconds for all fits together.")
+@click.option(
+    "--time-limit",
+    type=options.SECONDS,
+    default=600,
+    metavar="S",
+    show_default=True,
+    help="Seconds for all fits together.",
+)
 @click.option("--seed", type=click.IntRange(0, 2**31 - 1), default=0, metavar="N", help="Of the folds and the search.")
 @options.column_options
 @options.reading_options
@@ -47,7 +53,7 @@ def fit(
     settings: dict,
     folds: int,
     solver: str,
-    time_limit: float | None,
+    time_limit: float,
     seed: int,
     columns: dict,
     reading: dict,
@@ -70,6 +76,8 @@ def fit(
     from optrank.tables import read_table
 
     options.check_output(out, data)
+    if "time_limit" in settings:
+        raise click.UsageError("Give the time limit as --time-limit.")
     estimator = make(ESTIMATORS[kind] + "CV" * tune, settings, {"solver": solver, "random_state": seed})
     table = read_table(data, target, **columns, **reading)
     report = _reading(table)
@@ -77,8 +85,7 @@ def fit(
         _print_reading(report)
 
     # The folds together get as much time as the model itself.
-    limit = estimator.time_limit if time_limit is None else time_limit / (2 if folds > 1 else 1)
-    deadline = time.monotonic() + (math.inf if limit is None else 2 * limit)
+    deadline, limit = time.monotonic() + time_limit, time_limit / (2 if folds > 1 else 1)
     fit_with_progress(estimator, table.X, table.y, "Tuning" if tune else "Fitting", limit)
     estimator.schema_ = table.schema
     tuned = getattr(estimator, "best_params_", {})

@@ -32,19 +32,19 @@ def predict(
       optrank predict model.json new.xlsx --top 20
     """
     from optrank.cli.estimators import input_of
-    from optrank.saved import load
+    from optrank.saved import load_scorer
     from optrank.tables import open_rows
     from optrank.tables.scored import ScoredRows
     from optrank.tables.writing import atomic
 
     check_output(out, model, data)
-    estimator = load(model)
-    columns, schema = input_of(estimator)
+    scorer = load_scorer(model)
+    columns, schema = input_of(scorer)
     with tempfile.TemporaryFile() as spool:
         with open_rows(data, columns, schema, **reading) as rows, progress("Scoring") as update:
             scored = ScoredRows(spool, rows.header, schema.labels, as_json)
             for block, X in rows:
-                scored.add(block, estimator.decision_function(X))
+                scored.add(block, scorer.decision_function(X))
                 update(f"line {block.lines[-1]:,}")
         for note in rows.notes:
             say(note)

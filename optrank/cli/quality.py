@@ -1,6 +1,5 @@
 """How good a model is on rows that it has not seen, beside plain baselines."""
 
-import math
 import time
 import warnings
 from typing import Any
@@ -31,7 +30,7 @@ def cross_validate(estimator: Any, table: Table, folds: int, seed: int, deadline
     with progress("Cross-validating", folds) as update, warnings.catch_warnings(action="ignore"):
         for done, (train, test) in enumerate(StratifiedKFold(folds, shuffle=True, random_state=seed).split(X, y)):
             share = max(deadline - time.monotonic(), 0) / (folds - done)
-            model = clone(estimator).set_params(time_limit=share if math.isfinite(share) else None)
+            model = clone(estimator).set_params(time_limit=share)
             model.fit(X.iloc[train], y[train])
             cut_short += model.result_.status == "time_limit"
             scores = {

@@ -2,13 +2,14 @@
 
 import hashlib
 import json
+from collections.abc import Callable
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from optrank import __version__
 from optrank.errors import DataError, OptionError
-from optrank.saved.values import ESTIMATORS, decode, encode, kind_of
+from optrank.saved.values import ESTIMATORS, decode, decode_scorer, encode, kind_of
 from optrank.tables.writing import atomic
 
 __all__ = ["load", "save"]
@@ -60,6 +61,15 @@ def load(path: str | PathLike[str]) -> Any:
     DataError
         If the file is no saved model, is damaged, or comes from a newer release.
     """
+    return _read(path, decode)
+
+
+def load_scorer(path: str | PathLike[str]) -> Any:
+    """A saved model's fitted attributes and an unchecked `decision_function`, without importing scikit-learn."""
+    return _read(path, decode_scorer)
+
+
+def _read(path: str | PathLike[str], build: Callable[[Any], Any]) -> Any:
     try:
         document = json.loads(Path(path).read_bytes())
     except (ValueError, RecursionError) as error:
@@ -76,7 +86,7 @@ def load(path: str | PathLike[str]) -> Any:
             raise ValueError("it was changed after it was saved")
         if document["model"]["$"] not in ESTIMATORS:
             raise ValueError("it holds no estimator")
-        return decode(document["model"])
+        return build(document["model"])
     except (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError) as error:
         raise DataError(
             f"{path} is damaged: {f'it lacks {error}' if isinstance(error, KeyError) else error}."

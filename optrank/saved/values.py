@@ -100,12 +100,20 @@ def decode(value: Any) -> Any:
         case "Outcome":
             return _class(kind).from_dict(decode(value["fields"]))
         case _ if kind in ESTIMATORS:
-            estimator = _class(kind)(**_members(value["settings"]))
-            vars(estimator).update(
-                {name: entry for name, entry in _members(value["fitted"]).items() if _is_fitted(name)}
-            )
-            return estimator
+            return _fitted(_class(kind)(**_members(value["settings"])), value)
     return _class(kind)(**_members(value))
+
+
+def decode_scorer(value: dict[str, Any]) -> Any:
+    """Only the part of a saved estimator that scores."""
+    scorer = import_module(f"{ESTIMATORS[value['$']]}.scoring").Scorer()
+    vars(scorer).update(_members(value["settings"]))
+    return _fitted(scorer, value)
+
+
+def _fitted(target: Any, value: dict[str, Any]) -> Any:
+    vars(target).update({name: entry for name, entry in _members(value["fitted"]).items() if _is_fitted(name)})
+    return target
 
 
 def _members(members: dict[str, Any]) -> dict[str, Any]:

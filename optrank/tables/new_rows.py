@@ -17,7 +17,7 @@ from optrank.tables.cells import Block, count, distinct, some, tidy
 from optrank.tables.files import open_sheet
 from optrank.tables.labels import read_labels
 from optrank.tables.layout import Sheet
-from optrank.tables.numbers import Notation
+from optrank.tables.numbers import Notation, find_currency
 from optrank.tables.table import Schema, emptied, given_notation, labelled
 
 
@@ -70,7 +70,7 @@ class NewRows:
 
     def _features(self, block: Block) -> pd.DataFrame:
         cells = {name: emptied(block.columns[j], self.schema.missing) for name, j in self.places.items()}
-        units = {name: self.schema.units.get(str(name), "") for name in self.columns.numeric}
+        units = {name: self.schema.units.get(str(name)) or find_currency(cells[name]) for name in self.columns.numeric}
         self.notation.learn([(cells[name], unit) for name, unit in units.items()], self.sheet.separator)
         features: dict[Name, Any] = {}
         for name, known in zip(self.columns.names, self.columns.categories, strict=True):

@@ -15,6 +15,7 @@ from optrank.tables.cells import blank, holds, matches, raw
 
 OTHER = {".": ",", ",": "."}
 GAPS = " '’\u00a0\u202f"  # between thousands
+CURRENCIES = "$€£¥"
 NO_NUMBER = r"\s*(|n/?a|nan|null|none|#n/a|<na>|\?|-|\.)\s*"  # missing among numbers, though a category elsewhere
 SAMPLE = 2000  # the rows that show a file's decimal mark
 
@@ -72,6 +73,11 @@ def find_unit(cells: pa.Array) -> str:
     )
     units = [(parts["before"] + parts["after"]).strip() for parts in found.drop_null().to_pylist()]
     return max(dict.fromkeys(units), key=units.count, default="")
+
+
+def find_currency(cells: pa.Array) -> str:
+    """A currency is only a way of showing a number, so a new file may have one where the training file had none."""
+    return unit if holds(cells, CURRENCIES) and (unit := find_unit(cells)) in list(CURRENCIES) else ""
 
 
 def without(cells: pa.Array, unit: str) -> pa.Array:

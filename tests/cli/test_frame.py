@@ -28,6 +28,13 @@ def test_help_imports_nothing_heavy(process):
     assert not re.search(rb"\| +(numpy|scipy|pandas|sklearn|rich|pyarrow)\b", imports)
 
 
+@pytest.mark.parametrize("model", ["ranker.json", "clsvm.json"])
+def test_predict_does_without_scikit_learn(process, model):
+    output, imports = process(f"-X importtime -m optrank predict {model} new.csv").communicate()
+    assert output.count(b"\n") == 151
+    assert not re.search(rb"\| +sklearn\b", imports)
+
+
 @pytest.mark.parametrize(
     ("command", "code", "cause"),
     [

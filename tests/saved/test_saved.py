@@ -54,6 +54,7 @@ def test_every_format_still_opens(version, name):
     expected = json.loads(path.with_suffix(".scores").read_text())
     estimator = optrank.load(path)
     assert estimator.decision_function(X) == pytest.approx(expected, rel=1e-9, abs=1e-9)
+    assert saved.load_scorer(path).decision_function(X) == pytest.approx(expected, rel=1e-9, abs=1e-9)
     assert estimator.schema_.units == {"debt": "€"}
 
 

@@ -169,6 +169,7 @@ def test_new_rows_are_read_as_in_training(reread):
 
 def test_new_rows_may_be_saved_another_way(reread):
     assert reread("code,city,price,share\n007,NA,1.234,5%\n")[0].price.tolist() == [1.234]
+    assert reread("code,city,price,share\n007,NA,$1.50,5%\n")[0].price.tolist() == [1.5]
 
 
 def test_new_rows_are_never_guessed(reread):
