@@ -8,7 +8,6 @@ from typing import Any
 from optrank.errors import OptionError, unknown
 from optrank.study.instances import REFERENCE, imported, named
 from optrank.study.metrics import METRICS, Metric
-from optrank.study.store import COLUMNS
 from optrank.study.variants import Kind, Variant, needs
 
 # The parameters of optrank's estimators that choose a route to the optimum, and not the problem.
@@ -94,8 +93,6 @@ def metrics(entries: Any) -> dict[str, Metric]:
     for name, entry in found.items():
         if isinstance(entry, str):
             entry = found[name] = imported(entry) if REFERENCE.fullmatch(entry) else METRICS.get(entry.lower())
-        if name in COLUMNS:
-            raise OptionError(f"Every run has a column {name!r} already. Give the metric another name.")
         if not callable(entry):
             raise OptionError(unknown("metric", name, METRICS))
     return found

@@ -38,7 +38,7 @@ class Host:
     """The workers that this process keeps for one study, whose widest run has `threads` threads."""
 
     def __init__(self, study: str, threads: int) -> None:
-        self.study, self.places = study, places(threads)
+        self.places = places(threads)
         # Processes that share cores share this folder, and a run holds one of its locks.
         cores: list[int] = getattr(psutil.Process(), "cpu_affinity", list)()
         self.locks = Path(gettempdir(), f"optrank-{study}-{min(cores, default=0)}")
@@ -166,9 +166,10 @@ class Record:
                 "time_limit": ("time_limit", f"It did not stop by itself, and was killed after {seconds:.1f} s."),
                 "memory_limit": ("memory_limit", f"It was killed at its memory cap of {memory_limit / 1e6:,.0f} MB."),
             }.get(reply.ended, ("error", reply.message))
-            stage = "computing metrics" if "status" in row else row["stage"]
+            stage = row["stage"]
             self.notes.append(reason if stage == "running" else f"While {stage}: {reason}")
-            row = {"status": status, "seconds": seconds * (stage == "running")} | row
+            if stage != "computing metrics":
+                row |= {"status": status, "seconds": seconds * (stage == "running")}
         return row | {
             "reason": " ".join(filter(None, [row.get("reason"), *self.notes])),
             "log": self.log.decode(errors="replace"),

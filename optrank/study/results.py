@@ -50,8 +50,9 @@ def checked_runs(store: Store, *, logs: bool) -> pd.DataFrame:
     runs = check(runs)
     runs["primal_integral"] = _primal_integrals(runs)
     metrics, arguments = (pd.DataFrame(list(runs.pop(name)), index=runs.index) for name in ("metrics", "arguments"))
-    for extra in (metrics, arguments):
-        runs = runs.join(extra.drop(columns=runs.columns, errors="ignore"))
+    metrics = metrics.rename(columns={name: f"{name}_metric" for name in runs})
+    arguments = arguments.rename(columns={name: f"{name}_parameter" for name in [*runs, *metrics]})
+    runs = pd.concat([runs, metrics, arguments], axis=1)
     runs.attrs["metrics"] = list(metrics)
     return runs
 

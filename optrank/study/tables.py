@@ -7,7 +7,6 @@ import pandas as pd
 
 from optrank.study.rankings import CONTENDER, Ranking
 
-
 # The columns of the standings that fit a terminal, or the width of a paper.
 BRIEF = ("contender", "solved", "flagged", "mean time (s)", "ratio", "ratio interval", "p")
 

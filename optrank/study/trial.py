@@ -1,5 +1,6 @@
 """One run of a study, as it goes inside an isolated worker. What it learns is sent at once, so a kill loses nothing."""
 
+import gc
 import math
 import pickle
 import platform
@@ -9,7 +10,7 @@ import warnings
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, partial
 from importlib import import_module
 from numbers import Real
 from pathlib import Path
@@ -123,9 +124,17 @@ def _without_imports(trial: Trial, variant: Variant, instance: Any) -> Any:
 
 
 def _begin(trial: Trial, stage: str = "running") -> float:
+    gc.collect()  # what earlier runs left must not be freed on this one's clock
+    _freeze(len(sys.modules))
     restart_clock(trial.deadline)
     send(("row", {"stage": stage}))
     return perf_counter()
+
+
+@cache
+def _freeze(modules: int) -> None:
+    """Keep newly imported libraries out of later collections, each of which they would slow by a tenth of a second."""
+    gc.freeze()
 
 
 def _watched(offset: float = 0.0) -> dict[str, Any]:
@@ -197,9 +206,12 @@ def _run_procedure(trial: Trial, variant: Variant, instance: Any) -> Any:
 
 
 def _run_baseline(trial: Trial, variant: Variant, instance: Any) -> Any:
-    estimator = _estimator(trial, variant, instance) if variant.is_estimator else None
+    if variant.is_estimator:
+        work = partial(_estimator(trial, variant, instance).fit, *instance)
+    else:
+        work = partial(variant.source, instance, **trial.arguments)
     began = _begin(trial)
-    answer = estimator.fit(*instance) if variant.is_estimator else variant.source(instance, **trial.arguments)  # type: ignore[union-attr]
+    answer = work()
     send(("row", {"status": "finished", "seconds": perf_counter() - began}))
     if isinstance(answer, Mapping):
         send(("metrics", {str(name): _plain(value) for name, value in answer.items()}))
@@ -254,6 +266,7 @@ def _steps(trace: Iterable[Progress], offset: float) -> list[list[float | None]]
 
 
 def _measure(metrics: Mapping[str, Any], instance: Any, answer: Any) -> None:
+    send(("row", {"stage": "computing metrics"}))
     for name, metric in metrics.items():
         restart_clock(PATIENCE)
         try:

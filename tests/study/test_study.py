@@ -86,12 +86,12 @@ def test_building_is_on_the_clock_and_metrics_are_not(tmp_path):
 
     metrics = {
         "taken": lambda data, result: time.sleep(3.5) or int(result["take"] @ data["values"]),
-        "several": lambda data, result: {"items": np.int64(8), "word": "text"},
+        "several": lambda data, result: {"items": np.int64(8), "nodes": "text"},
         "broken": lambda data, result: 1 / 0,
     }
     (row,) = Study([items(0)], slow, ["highs"], metrics=metrics, time_limit=1.2, out=tmp_path).run().to_dict("records")
     assert 0.3 <= row["build_seconds"] <= row["trace"][0][0] <= row["seconds"] < 3.5
-    assert (row["taken"], row["items"], row["word"]) == (best_knapsack(items(0)), 8, "text")
+    assert (row["taken"], row["items"], row["nodes_metric"]) == (best_knapsack(items(0)), 8, "text")
     assert row["reason"] == "Metric 'broken' failed. ZeroDivisionError: division by zero"
 
 
@@ -104,6 +104,12 @@ def test_imports_are_off_the_clock(tmp_path, monkeypatch):
     (tmp_path / "slow_to_import.py").write_text("import time\ntime.sleep(1)")
     monkeypatch.syspath_prepend(tmp_path)
     assert Study([items(0)], importing, ["highs"], out=tmp_path).run()["build_seconds"].item() < 1
+
+
+def test_a_metric_that_crashes_costs_no_result(tmp_path):
+    table = Study([items(0)], knapsack, ["highs"], metrics={"fatal": lambda *_: os._exit(3)}, out=tmp_path).run()
+    assert (table["solved"].item(), table["objective"].item()) == (True, best_knapsack(items(0)))
+    assert table["reason"].item().startswith("While computing metrics: The process crashed")
 
 
 class Packing(Formulation):
@@ -232,7 +238,6 @@ def test_a_dry_run_counts_and_writes_nothing(tmp_path):
         ({"instances": []}, "instances: A study needs at least one"),
         ({"instances": ["absent.mps"]}, "instances: There is no file 'absent.mps'"),
         ({"metrics": ["aoc"]}, "metrics: Unknown metric 'aoc'"),
-        ({"metrics": {"gap": len}}, "metrics: Every run has a column 'gap'"),
         ({"settings": {"shaer": [1]}}, "settings.shaer: Unknown key 'shaer'. Did you mean 'share'"),
         ({"settings": [{}, {"gap": -1}]}, r"settings\[2\].gap: .* 0, not -1"),
         ({"settings": {"share": []}}, "settings.share: The list is empty"),
