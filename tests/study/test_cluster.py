@@ -11,9 +11,11 @@ from contextlib import ExitStack
 import dask
 import psutil
 import pytest
+from click.testing import CliRunner
 
 import optrank
 from optrank import DataError, Study
+from optrank.cli import main
 from optrank.study import Variant
 from optrank.study.host import places
 from tests.study.problems import at_least
@@ -52,6 +54,13 @@ def test_runs_never_outnumber_the_cores(cluster, tmp_path):
     table = Study(range(8 * places(1)), naps, ["highs"], out=tmp_path, scheduler=cluster[0]).run()
     at_once = [((table["began"] <= moment) & (moment < table["ended"])).sum() for moment in table["began"]]
     assert max(at_once) <= places(1)
+
+
+def test_the_command_takes_an_address(cluster, tmp_path):
+    optrank.write(at_least(7), tmp_path / "seven.lp")
+    command = ["compare", str(tmp_path), "--solvers=highs", f"--out={tmp_path}", f"--scheduler={cluster[0]}", "--json"]
+    assert [run["objective"] for run in json.loads(CliRunner().invoke(main, command).stdout)] == [7]
+    assert json.loads(CliRunner().invoke(main, [*command, "--dry-run"]).stdout)["stored"] == 1
 
 
 def test_a_worker_is_killed_mid_run_and_no_file_is_shared(cluster, tmp_path, monkeypatch):
