@@ -44,7 +44,7 @@ class Instance:
         categorical: str | Iterable[Name] | None = "auto",
         n_clusters: int | Mapping[Name, int] = 2,
         sample_weight: ArrayLike | None = None,
-        class_weight: Sequence[float] = (1.0, 1.0),
+        class_weight: Sequence[float] | NDArray = (1.0, 1.0),
         scale: str | None = None,
         rules: Rules | None = None,
         complete: bool = True,

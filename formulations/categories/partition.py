@@ -1,6 +1,7 @@
 """Splitting one column's categories into clusters."""
 
 from itertools import permutations
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +12,7 @@ def segments(values: NDArray, weights: NDArray, count: int) -> NDArray:
     size = len(values)
     mass, moment = (np.append(0, np.cumsum(terms)) for terms in (weights, weights * (values - values.mean())))
 
-    def explained(begin: NDArray | int, end: NDArray | int) -> NDArray:
+    def explained(begin: Any, end: Any) -> NDArray:
         return (moment[end] - moment[begin]) ** 2 / np.maximum(mass[end] - mass[begin], 1e-300)
 
     places = np.arange(size + 1)

@@ -111,7 +111,7 @@ class ColumnRules:
         return not (
             (labels[self.apart[:, 0]] == labels[self.apart[:, 1]]).any()
             or ((rows > 0) & (rows < self.min_rows * (1 - 1e-12))).any()
-            or np.count_nonzero(np.diff(ordered)) >= max(1, np.count_nonzero(np.bincount(ordered)))
+            or np.count_nonzero(np.diff(ordered)) >= (np.count_nonzero(np.bincount(ordered)) or 1)
         )
 
     def impose(self, model: Model, z: Expression, name: Name) -> None:

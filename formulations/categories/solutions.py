@@ -1,8 +1,8 @@
 """Solutions of the category problem, in numbers and in the user's words."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Self, TypeAlias
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,17 +28,13 @@ class Clustering(dict[Name, list[list[Category]]]):
 
     def __init__(
         self,
-        clusters: Mapping[Name, list[list[Category]]],
+        clusters: Mapping[Name, Any],
         weights: dict[Name, list[float]],
         w: NDArray,
         intercept: float,
     ) -> None:
         super().__init__(clusters)
         self.weights, self.w, self.intercept = weights, w, intercept
-
-    def about(self, columns: Collection[Name]) -> Self:
-        """The part that concerns these columns."""
-        return type(self)({name: self[name] for name in self if name in columns}, self.weights, self.w, self.intercept)
 
 
 @dataclass(frozen=True)

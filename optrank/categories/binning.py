@@ -1,12 +1,15 @@
 """Numeric columns as ordered categories, so that their clusters give cut points."""
 
+import re
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from optrank.features import Category
+from optrank.features import Category, Columns, Name, Table
+from optrank.features.columns import floats
 
 
 def candidate_cuts(values: NDArray, weights: NDArray, most_bins: int) -> NDArray:
@@ -30,16 +33,19 @@ def _plainest(low: float, high: float) -> float:
     return next((cut for cut in rounded if abs(cut - middle) <= (high - low) / 4 and cut < high), low)
 
 
-def binned(table: pd.DataFrame, cuts: dict[int, NDArray | list[float]], named: bool) -> pd.DataFrame:
-    """The table with the columns at these positions replaced by their bins: numbered, or named as intervals."""
-    table = table.copy(deep=False)
-    for position, points in cuts.items():
-        values = table.iloc[:, position].to_numpy(float, na_value=np.nan)
+def numbers(table: Table, name: Name) -> NDArray:
+    """One numeric column."""
+    return floats(pd.DataFrame(table).iloc[:, Columns.names_of(table).index(name)])
+
+
+def binned(table: Table, cuts: Mapping[Name, NDArray | list[float]], named: bool) -> pd.DataFrame:
+    """The table with these columns replaced by their bins: numbered, or named as intervals."""
+    frame = pd.DataFrame(table).copy(deep=False)
+    for name, points in cuts.items():
+        values, bins = numbers(table, name), intervals(points) if named else range(len(points) + 1)
         codes = np.where(np.isnan(values), -1, np.searchsorted(points, values))
-        table.isetitem(
-            position, pd.Categorical.from_codes(codes, intervals(points) if named else range(len(points) + 1))
-        )
-    return table
+        frame.isetitem(Columns.names_of(table).index(name), pd.Categorical.from_codes(codes, bins))
+    return frame
 
 
 def intervals(cuts: NDArray | list[float]) -> list[str]:
@@ -56,3 +62,15 @@ def as_intervals(clusters: list[list], candidates: NDArray) -> tuple[list[list[C
     return [
         [next(names) for _ in run[:1]] + [None] * (None in cluster) for run, cluster in zip(runs, clusters, strict=True)
     ], cuts
+
+
+def as_bins(clusters: Sequence[Sequence[Category]], candidates: NDArray) -> list[list[Category]]:
+    """The reverse of `as_intervals`. A bin goes with the interval that holds its upper end."""
+    tops = np.append(candidates, np.inf)
+
+    def inside(category: Category) -> list:
+        if ends := re.fullmatch(r"\(([-+.\de]+|-inf), ([-+.\de]+|inf)[])]", str(category)):
+            return np.flatnonzero((tops > float(ends[1])) & (tops <= float(ends[2]))).tolist()
+        return [None] * (category is None)
+
+    return [[k for category in cluster for k in inside(category)] for cluster in clusters]

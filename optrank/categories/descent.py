@@ -46,7 +46,7 @@ class Descent(Smoothed):
 
     def regroup(self, state: State) -> State:
         """Try clustering each column afresh."""
-        for j in self.splittable:
+        for j in self.splittable.tolist():
             if not self.hurried():
                 state = better(state, self.refit(self.relabelled(state, j, self.fresh(state, j)), state.value))
         return state

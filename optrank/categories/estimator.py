@@ -20,7 +20,6 @@ from optrank.errors import OptionError, OptrankWarning, UnsupportedError, unknow
 from optrank.features import Columns, Name, Table, as_table, check_weights, encode_labels
 from optrank.features.columns import positions
 from optrank.features.estimators import labels
-from optrank.formulations.base import Formulation
 from optrank.formulations.categories import Clustering, Rules
 from optrank.formulations.categories.instance import Instance
 from optrank.formulations.categories.solutions import Classifier, Clusters
@@ -118,7 +117,7 @@ class CLSVM(Settings):
         """
         run, start = run or self._run(), self._start(X, self.warm_start)
         self._fit(*self._training_table(X, y, sample_weight), run, start)
-        vars(self).pop("_rows", None)
+        self._rows: Rows | None = None
         return self
 
     def partial_fit(
@@ -144,9 +143,7 @@ class CLSVM(Settings):
         rows: Rows | None = getattr(self, "_rows", None)
         table = self._new_table(X) if fitted else self._checked_table(X, reset=rows is None)
         if fitted and rows is None:
-            message = (
-                "The rows of the earlier fit are not kept: partial_fit starts from its clusters, on new rows only."
-            )
+            message = "The earlier fit kept no rows: partial_fit starts from its clusters, on the new rows only."
             warnings.warn(message, OptrankWarning, stacklevel=2)
         classes, sign = encode_labels(labels(y), self.classes_ if fitted or rows else classes)
         chunk = Rows.of(table, sign, check_weights(sample_weight, len(table)))
@@ -170,42 +167,45 @@ class CLSVM(Settings):
         """Fit on checked input. Unless the table is `complete`, rules may name categories that it lacks."""
         rules = Rules(**{rule.name: getattr(self, rule.name) for rule in fields(Rules)})
         self._check_parameters(rules)
-        names = Columns.names_of(table)
-        cuts = self._candidate_cuts(table, weights)
-        n_clusters, categorical = self.n_clusters, self.categorical
+        cuts, n_clusters = self._candidate_cuts(table, weights), self.n_clusters
         if cuts:
-            table = binning.binned(pd.DataFrame(table), cuts, named=False)
-            rules = replace(rules, ordered=rules.orders() | {names[j]: None for j in cuts})
-            if isinstance(self.discretize, Mapping):
-                known = Columns.learn(table, categorical, None).categorical
-                n_clusters = dict(n_clusters if isinstance(n_clusters, Mapping) else dict.fromkeys(known, n_clusters))
-                n_clusters |= self.discretize
+            table = binning.binned(table, cuts, named=False)
+            rules = replace(rules, ordered=rules.orders() | dict.fromkeys(cuts))
+        if isinstance(self.discretize, Mapping):
+            known = Columns.learn(table, self.categorical, None).categorical
+            others = n_clusters if isinstance(n_clusters, Mapping) else dict.fromkeys(known, n_clusters)
+            n_clusters = {**others, **self.discretize}
         class_weight = self._class_weights(sign, weights)
-        settings = {"categorical": categorical, "n_clusters": n_clusters, "sample_weight": weights, "rules": rules}
+        shared: dict[str, Any] = {"C": self.C, "categorical": self.categorical, "n_clusters": n_clusters}
+        shared |= {"rules": rules} if rules.given() else {}
         data = Instance.from_table(
-            table, sign, self.C, class_weight=class_weight, scale=self.scale, complete=complete, **settings
+            table, sign, sample_weight=weights, class_weight=class_weight, scale=self.scale, complete=complete, **shared
         )
 
-        fitting = Fitting(
-            data, run, self.subsolver, self.gap if run.gap is None else run.gap, self.n_draws, self.patience
-        )
+        gap = self.gap if run.gap is None else run.gap
+        fitting = Fitting(data, run, self.subsolver, gap, self.n_draws, self.patience)
         if callable(self.strategy):
-            build = partial(self._own_formulation, table, sign, data.columns, class_weight, settings)
-            fitting.perform(partial(strategies.own, build=build), self._first(data, start))
+            costs = weights * np.where(sign > 0, class_weight[1], class_weight[0])
+            shared |= {"sample_weight": costs} if (costs != 1).any() else {}
+            build = partial(self.strategy, _scaled(table, data.columns), sign, **shared)
+            best = fitting.perform(partial(strategies.own, build=build), self._first(data, start, cuts))
         elif self.strategy == "svm" or not (len(data.sizes) or data.ruled):
-            fitting.perform(strategies.svm, None, refit=False)
+            best = fitting.perform(strategies.svm, None, refit=False)
         else:
-            fitting.perform(strategies.STRATEGIES[self.strategy], self._first(data, start))
-        assert fitting.best is not None
-        self._keep(data, fitting.best, {names[j]: points for j, points in cuts.items()})
+            best = fitting.perform(strategies.STRATEGIES[self.strategy], self._first(data, start, cuts))
+        self._keep(data, best, cuts)
         self.result_ = fitting.outcome("SVM" if self.strategy == "svm" else "CL")
         if self.one_class_:
             warnings.warn(ONE_CLASS, OptrankWarning, stacklevel=3)
 
-    def _first(self, data: Instance, start: Clusters | None) -> Classifier | None:
-        if start is not None and start is not self.start and isinstance(start, Clustering):
-            start = start.about(data.columns.categorical)
-        return None if start is None else data.classifier(start)
+    def _first(self, data: Instance, start: Clusters | None, cuts: dict[Name, NDArray]) -> Classifier | None:
+        """The start in numbers. The last fit may have had other categorical columns; the user's start may not."""
+        if not isinstance(start, Mapping):
+            return None if start is None else data.classifier(start)
+        groups = {name: start[name] for name in start if start is self.start or name in data.columns.categorical}
+        groups |= {name: binning.as_bins(groups[name], cuts[name]) for name in groups.keys() & cuts.keys()}
+        fitted = isinstance(start, Clustering) and Clustering(groups, start.weights, start.w, start.intercept)
+        return data.classifier(fitted or groups)
 
     def _check_parameters(self, rules: Rules) -> None:
         if not callable(self.strategy) and self.strategy not in list(strategies.STRATEGIES):
@@ -218,15 +218,16 @@ class CLSVM(Settings):
             raise UnsupportedError(f"The strategy 'svm' clusters nothing, so it cannot honour {', '.join(given)}.")
         check_solver(self.subsolver)
 
-    def _candidate_cuts(self, table: Table, weights: NDArray) -> dict[int, NDArray]:
+    def _candidate_cuts(self, table: Table, weights: NDArray) -> dict[Name, NDArray]:
         if self.discretize is None:
             return {}
         columns, cuts = Columns.learn(table, self.categorical, None), {}
         for j in sorted(positions(self.discretize, columns.names)):
             if columns.categories[j] is not None:
                 raise OptionError(f"Column {columns.names[j]!r} is categorical: use `ordered` to cut it into runs.")
-            values = pd.DataFrame(table).iloc[:, j].to_numpy(float, na_value=np.nan)
-            cuts[j] = binning.candidate_cuts(values, weights, self.max_bins)
+            cuts[columns.names[j]] = binning.candidate_cuts(
+                binning.numbers(table, columns.names[j]), weights, self.max_bins
+            )
         return cuts
 
     def _class_weights(self, sign: NDArray, weights: NDArray) -> NDArray:
@@ -242,34 +243,23 @@ class CLSVM(Settings):
                 raise OptionError(f"The weight of class {label!r} must be a positive number, not {weight!r}.")
         return np.array([given.get(label, 1.0) for label in classes], float)
 
-    def _own_formulation(
-        self, table: Table, sign: NDArray, columns: Columns, class_weight: NDArray, settings: dict[str, Any]
-    ) -> Formulation:
-        """Call the user's strategy as `cl` would be called, with weights and rules only if there are any."""
-        frame = pd.DataFrame(table, copy=True)
-        for name, values in zip(columns.numeric, columns.numbers(table).T, strict=True):
-            frame.isetitem(columns.names.index(name), values)
-        weights = settings["sample_weight"] * class_weight[(sign > 0).astype(int)]
-        keywords = {"C": self.C, "categorical": list(columns.categorical), "n_clusters": settings["n_clusters"]}
-        keywords |= {"sample_weight": weights} if (weights != 1).any() else {}
-        keywords |= {"rules": settings["rules"]} if settings["rules"].given() else {}
-        formulation = self.strategy(frame, sign, **keywords)  # type: ignore[operator]
-        if not isinstance(formulation, Formulation):
-            raise OptionError(f"A strategy must return a formulation, not this {type(formulation).__name__}.")
-        return formulation
-
-    def _keep(self, data: Instance, classifier: Classifier, candidates: dict[Name, NDArray]) -> None:
+    def _keep(self, data: Instance, classifier: Classifier, cuts: dict[Name, NDArray]) -> None:
         """Set the fitted attributes."""
-        clustering, columns = data.clusters(classifier), data.columns
-        categories, self.cut_points_ = list(columns.categories), {}
-        self.complexity_ = np.count_nonzero(classifier.omega_bar) / max(sum(map(len, columns.categorical.values())), 1)
-        for name, points in candidates.items():
-            clustering[name], self.cut_points_[name] = binning.as_intervals(clustering[name], points)
-            categories[columns.names.index(name)] = [word for group in clustering[name] for word in group]
-        self.columns_, self.clusters_, self.cluster_weights_ = (
-            replace(columns, categories=categories),
-            clustering,
-            clustering.weights,
-        )
+        clustering, categories = data.clusters(classifier), list(data.columns.categories)
+        self.cut_points_ = {}
+        for name, candidates in cuts.items():
+            clustering[name], self.cut_points_[name] = binning.as_intervals(clustering[name], candidates)
+            categories[data.columns.names.index(name)] = [word for group in clustering[name] for word in group]
+        self.columns_ = replace(data.columns, categories=categories)
+        self.clusters_, self.cluster_weights_ = clustering, clustering.weights
         self.coef_, self.intercept_ = classifier.w, float(classifier.intercept)
-        self.one_class_ = bool(np.ptp(1 * (data.scores(classifier) > 0)) == 0)
+        count = sum(map(len, self.columns_.categorical.values()))
+        self.complexity_ = float(np.count_nonzero(classifier.omega_bar) / max(count, 1))
+        self.one_class_ = len(np.unique(data.scores(classifier) > 0)) == 1
+
+
+def _scaled(table: Table, columns: Columns) -> pd.DataFrame:
+    frame = pd.DataFrame(table, copy=True)
+    for name, values in zip(columns.numeric, columns.numbers(table).T, strict=True):
+        frame.isetitem(columns.names.index(name), values)
+    return frame

@@ -67,16 +67,16 @@ class ClusteredClassifier(
         if self.one_class_:
             lines.append(ONE_CLASS)
         slopes = dict(zip(columns.numeric, self.coef_ / columns.spread, strict=True))
-        lines += ["", "start from", f"  {self.intercept_ - np.dot(list(slopes.values()), columns.center):+10.4g}"]
+        lines += ["", "start from", f"  {self.intercept_ - np.dot(list(slopes.values()), columns.center):+12.6g}"]
         irrelevant = []
         for name in columns.names:
             if slopes.get(name):
-                lines += [str(name), f"  {slopes[name]:+10.4g}  for each unit"]
+                lines += [str(name), f"  {slopes[name]:+12.6g}  for each unit"]
             elif any(weights := self.cluster_weights_.get(name, ())):
                 cuts = ", ".join(f"{cut:.15g}" for cut in self.cut_points_.get(name, ()))
                 lines.append(f"{name}, cut at {cuts}" if cuts else str(name))
                 groups = zip(weights, self.clusters_[name], strict=True)
-                lines += [f"  {weight:+10.4g}  {_listed(group, most_listed)}" for weight, group in groups if group]
+                lines += [f"  {weight:+12.6g}  {_listed(group, most_listed)}" for weight, group in groups if group]
             else:
                 irrelevant.append(str(name))
         lines += ["", f"Irrelevant columns: {', '.join(irrelevant) or 'none'}."]

@@ -44,8 +44,8 @@ class Fitting:
         self.large, self.wide = data.size > LARGE, len(data.column) > MOST_FACTORIZED
         self.grouping = Grouping(data, run)
 
-    def perform(self, strategy: Callable[[Self], object], start: Classifier | None, refit: bool = True) -> None:
-        """Run a strategy from a start, and leave the answer in `best`."""
+    def perform(self, strategy: Callable[[Self], object], start: Classifier | None, refit: bool = True) -> Classifier:
+        """Run a strategy from a start."""
         with _libraries().limit(limits=self.run.threads):
             if self.data.ruled:
                 self.grouping.lawful(self.by_rate)  # so that impossible rules are reported before any solve
@@ -54,6 +54,8 @@ class Fitting:
             strategy(self)
             if refit:
                 self.finish()
+        assert self.best is not None
+        return self.best
 
     @cached_property
     def by_rate(self) -> Classifier:

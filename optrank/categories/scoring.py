@@ -1,7 +1,6 @@
 """Scoring with a fitted classifier, which needs neither scikit-learn nor a solver."""
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from optrank.categories.binning import binned
@@ -26,8 +25,7 @@ class Scorer:
         return scores
 
     def _binned(self, table: Table) -> Table:
-        cuts = {self.columns_.names.index(name): points for name, points in self.cut_points_.items()}
-        return binned(pd.DataFrame(table), cuts, named=True) if cuts else table
+        return binned(table, self.cut_points_, named=True) if self.cut_points_ else table
 
     def _cluster_of(self, name: Name) -> NDArray[np.intp]:
         """The cluster of each of a column's categories, and then -1 for an unseen one."""

@@ -10,7 +10,7 @@ from optrank.categories import convex
 from optrank.categories.fitting import Fitting
 from optrank.categories.proving import proof_options
 from optrank.categories.search import search
-from optrank.errors import UnsupportedError
+from optrank.errors import OptionError, UnsupportedError
 from optrank.formulations.base import Formulation
 from optrank.formulations.categories.models import CL, Assignment, BigM, Tight
 from optrank.formulations.categories.relaxations import Continuous, Shares
@@ -31,14 +31,8 @@ def svm_c(fitting: Fitting) -> None:
     solved = fitting.svm(data.unclustered(), fitting.run.solver, "SVM", _roughly(fitting))
     omega = solved.classifier.omega_bar
     labels = fitting.grouping.by_value(omega, np.ones(len(omega)))
-    _choose(
-        fitting,
-        [
-            data.averaged(
-                replace(solved.classifier, labels=labels, omega_bar=np.zeros(data.first[-1]), first=data.first), omega
-            )
-        ],
-    )
+    clustered = replace(data.one_class(labels), w=solved.classifier.w, intercept=solved.classifier.intercept)
+    _choose(fitting, [data.averaged(clustered, omega)])
     if solved.multipliers is not None:
         fitting.prove(convex.relaxed_bound(data, solved.multipliers))
 
@@ -82,6 +76,8 @@ def own(fitting: Fitting, build: Callable[[], Formulation[Any]]) -> None:
     data, start = fitting.data, fitting.best
     with fitting.run.building():
         formulation = build()
+    if not isinstance(formulation, Formulation):
+        raise OptionError(f"A strategy must return a formulation, not this {type(formulation).__name__}.")
     values = formulation.start(data.clusters(start)) if start else None
     result = fitting.solve(formulation.model, None, "clustering", start=values, report=formulation.problem == "CL")
     if not result.has_solution:

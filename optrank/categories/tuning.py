@@ -82,7 +82,7 @@ class CLSVMCV(Settings):
         self.best_params_: dict[str, Any] = {"C": float(self.Cs_[c]), "n_clusters": counts[l]}
         self.best_score_ = float(means[l, c])
         best = self._plain(**self.best_params_).fit(X, y, sample_weight, run=run)
-        vars(self).update({name: value for name, value in vars(best).items() if name.endswith("_")})
+        self.__dict__.update({name: value for name, value in vars(best).items() if name.endswith("_")})
         return self
 
     def _plain(self, **chosen: Any) -> CLSVM:

@@ -1,6 +1,6 @@
 """What is learned about a table's columns, and how another table is read in the same way."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any, Self, TypeAlias
@@ -154,13 +154,13 @@ class Columns:
         else:
             numbers = np.empty((len(table), len(numeric)))
             for out, j in zip(numbers.T, numeric, strict=True):
-                out[:] = _floats(table.iloc[:, j])
+                out[:] = floats(table.iloc[:, j])
         if np.isinf(numbers).any():
             raise DataError(f"Column {self.numeric[np.isinf(numbers).any(0).argmax()]!r} contains infinity.")
         return numbers
 
 
-def places(values: Iterable[object], categories: list[Category]) -> NDArray[np.int32]:
+def places(values: Iterable[object], categories: Sequence[Category]) -> NDArray[np.int32]:
     """Each value's place among the categories, or -1. The codes 7, 7.0 and "7" are one category; "007" is another."""
     place = {_spelling(category): k for k, category in enumerate(categories)}
     return np.array([place.get(_spelling(_plain(value)), -1) for value in values], np.int32)
@@ -231,7 +231,8 @@ def _categories(column: pd.Series) -> list[Category]:
     return list({_spelling(category): category for category in found}.values()) + [None] * bool((codes < 0).any())
 
 
-def _floats(column: pd.Series) -> NDArray[np.float64]:
+def floats(column: pd.Series) -> NDArray[np.float64]:
+    """A numeric column, with NaN for what is missing."""
     try:
         return column.to_numpy(float, na_value=np.nan)
     except (TypeError, ValueError) as error:

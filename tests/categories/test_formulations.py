@@ -12,7 +12,7 @@ from optrank.formulations.categories.partition import cheapest, kmeans
 from tests.categories.tables import enumerated, partitions, refitted, small_table, svm_objective
 from tests.installed import solvers
 
-X, y = small_table(1, rows=24)
+X, y = small_table(1, sizes=(4, 2), rows=24)
 MODELS = {"cl": partial(cl, M=10), "bigm": cl_bigm, "tight": cl_tight}
 
 
@@ -89,7 +89,7 @@ def test_one_variant_starts_another(model):
 
 
 def test_rounding_draws_with_the_relaxation_s_probabilities():
-    f = cl_relaxation(X, y)
+    f = cl_relaxation(*small_table(0))
     shares = f.read(solve(f.model))
     z = shares["c0"][1]
     top, draws = z.idxmax(), [randomized_rounding(shares, seed)["c0"] for seed in range(400)]

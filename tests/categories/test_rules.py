@@ -28,8 +28,8 @@ def large(groups, name="c0"):
 RULES = {
     "must_link": ({"must_link": {"c0": [["a", "b"], ["b", "e"]]}}, lambda g: len({place(g, k) for k in "abe"}) == 1),
     "cannot_link": (
-        {"cannot_link": {"c0": [["a", "c"], ["c", "d"], ["b", "e"]]}},
-        lambda g: place(g, "a") != place(g, "c") != place(g, "d") and place(g, "b") != place(g, "e"),
+        {"cannot_link": {"c0": [["a", "c"], ["c", "d"], ["b", "e"], ["a", "e"]]}},
+        lambda g: place(g, "a") != place(g, "c") != place(g, "d") and place(g, "b") != place(g, "e") != place(g, "a"),
     ),
     "assign": ({"assign": {"c0": {"a": 1, "b": 1, "c": 0}}}, lambda g: place(g, "a") == place(g, "b") != place(g, "c")),
     "min_rows": ({"min_rows": {"c0": 17}}, large),
@@ -200,6 +200,14 @@ def test_cut_points_match_enumeration(strategy, count):
     squares = sum(np.square(weights).sum() for weights in model.cluster_weights_.values())
     loss = np.maximum(1 - (2 * y - 1) * model.decision_function(rounded), 0).sum()
     assert squares / 2 + loss == pytest.approx(model.result_.objective)
+
+
+def test_cut_points_are_part_of_a_start():
+    X, y = planted(300)
+    first = CLSVM(discretize={"age": 3, "dose": 2}, patience=2).fit(X, y)
+    second = CLSVM(discretize={"age": 3, "dose": 2}, start=first.clusters_, time_limit=1e-6).fit(X, y)
+    assert second.cut_points_ == first.cut_points_
+    assert second.result_.objective == pytest.approx(first.result_.objective)
 
 
 def test_a_missing_number_joins_an_interval():
