@@ -7,14 +7,11 @@ import warnings
 from functools import partial
 
 import numpy as np
-from sklearn.model_selection import GridSearchCV, StratifiedKFold, cross_validate
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from benchmarks.datasets import instances, references
 from benchmarks.harness import main, peak_megabytes, seconds
-from optrank import LPRanker, LPRankerCV, OptrankWarning
+from optrank import LPRanker, OptrankWarning
 from optrank.ranking import reduction_curve
 
 PAPER = ("boston", "ecoli", "glass", "heart", "sonar", "spectf", "wpbc", "ionosphere", "haberman", "liver", "wbc")
@@ -117,30 +114,6 @@ def path():
         yield {"set": name, "cold s": cold, "warm s": warm, "warm / cold": warm / cold}
 
 
-def quality():
-    """AUC over ten folds, with defaults and tuned by five inner folds over grids of 16 settings."""
-    rows = []
-    for name in PAPER:
-        X, y = instances().ranking(name)
-        svc = make_pipeline(StandardScaler(), SVC())
-        grid = {"svc__C": [0.1, 1, 10, 100], "svc__gamma": np.array([0.03, 0.1, 0.3, 1]) / X.shape[1]}
-        inner, outer = (StratifiedKFold(k, shuffle=True, random_state=0) for k in (5, 10))
-        tuned_svc = GridSearchCV(svc, grid, scoring="roc_auc", cv=inner)
-        fits = [
-            cross_validate(model, X, y, cv=outer, scoring="roc_auc", return_estimator=True)
-            for model in (LPRanker(), svc, LPRankerCV(), tuned_svc)
-        ]
-        row = {
-            key: fit["test_score"].mean()
-            for key, fit in zip(("ranker", "SVC", "tuned", "tuned SVC"), fits, strict=True)
-        }
-        row["vectors"] = np.mean([len(model.alpha_) for model in fits[0]["estimator"]])
-        row["SVC vectors"] = np.mean([len(model[-1].support_) for model in fits[1]["estimator"]])
-        rows.append(row)
-        yield {"set": name} | row
-    yield {"set": "mean"} | {key: np.mean([row[key] for row in rows]) for key in rows[0]}
-
-
 def reduction():
     """The reduced LP at several sizes."""
     for name in ("phoneme", "magic"):
@@ -149,4 +122,4 @@ def reduction():
 
 
 if __name__ == "__main__":
-    main(optima, against_dual, against_svc, memory, many_vectors, path, quality, reduction)
+    main(optima, against_dual, against_svc, memory, many_vectors, path, reduction)

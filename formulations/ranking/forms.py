@@ -16,8 +16,8 @@ from optrank.model import Model, Result
 if TYPE_CHECKING:
     from optrank.ranking import LocalClustering
 
-# Peak memory of a solve on HiGHS, over the model and the solver's own copies.
-BYTES_AN_ENTRY, BYTES_A_PAIR = 150, 700
+# Peak memory of a solve, over the model and the own copies of a solver that works on arrays.
+BYTES_AN_ENTRY, BYTES_A_PAIR = 130, 1500
 
 
 class RankingLP(Formulation[NDArray]):
@@ -33,7 +33,7 @@ class RankingLP(Formulation[NDArray]):
     form: ClassVar[str]
 
     def __init__(self, data: RankingProblem) -> None:
-        self._check_memory(data)
+        self.check_memory(data)
         self.data, self.problem = data, data.name
         self.model = Model(f"{data.name} ({self.form})")
         self.model.needs_duals = True
@@ -82,11 +82,12 @@ class RankingLP(Formulation[NDArray]):
         return BYTES_AN_ENTRY * cls.entries(len(data), pairs) + BYTES_A_PAIR * pairs
 
     @classmethod
-    def _check_memory(cls, data: RankingProblem) -> None:
+    def check_memory(cls, data: RankingProblem, factor: float = 1) -> None:
+        """Refuse a model that would not fit, on a solver that takes `factor` times the usual memory."""
         from psutil import virtual_memory
 
-        if (needed := cls.memory(data)) > (free := virtual_memory().available):
-            smaller = f"the {Dual.form!r} form, or " if Dual.memory(data) <= free else ""
+        if (needed := factor * cls.memory(data)) > (free := virtual_memory().available):
+            smaller = f"the {Dual.form!r} form, or " if factor * Dual.memory(data) <= free else ""
             raise TooLargeError(
                 f"The {cls.form!r} form on {len(data):,} points needs about {needed / 1e9:,.1f} GB, and "
                 f"{free / 1e9:,.1f} GB are free. Use {smaller}LPRanker's method 'generate', which lists no pairs."

@@ -115,7 +115,7 @@ class RankingProblem:
     def pruned(self, alpha: NDArray, tolerance: float) -> NDArray:
         """`α` without as many of its smallest entries as can go for this relative rise in the objective."""
         smallest, ceiling = np.argsort(alpha), self.objective(alpha) * (1 + tolerance)
-        low, high = np.count_nonzero(alpha == 0), len(alpha) + 1
+        low, high = int(np.count_nonzero(alpha == 0)), len(alpha) + 1
         middle = low + 1  # a vertex has nothing to lose, which one trial shows
         while high - low > 1:
             trial = alpha.copy()

@@ -5,21 +5,25 @@ that price out. Every iterate gives an objective, and its smoothed multipliers g
 margin, the LP over those alone goes to a solver. With very many pairs, the bound meets the objective before that.
 """
 
+from contextlib import suppress
 from math import inf
 
 import numpy as np
 from numpy.typing import NDArray
 from psutil import virtual_memory
 
+from optrank.errors import TooLargeError
 from optrank.formulations.ranking import RankingProblem
 from optrank.formulations.ranking.band import BandLP
+from optrank.formulations.ranking.pairs import Band
 from optrank.model import Outcome, Status
 from optrank.ranking.newton import Newton, entering
 from optrank.ranking.prices import Prices
 from optrank.solvers import LoadedModel, Run
 
-COLD_WIDTH, WARM_WIDTH, LEAST_WIDTH, SHRINK = 6.0, 0.05, 1e-10, 5
+COLD_WIDTH, WARM_WIDTH, LEAST_WIDTH, SHRINK = 6.0, 0.035, 1e-10, 5
 FIRST_STEPS, PATIENCE = 4, 100  # at the cold width, which only gives a start; at any other
+MOST_PAIRS = 2000  # in a routine LP, which the smallest solver licences allow
 STEP_COST = 5  # a step's time for each entry of its columns, in kernel evaluations
 
 
@@ -45,7 +49,7 @@ class Generation:
         self.newton = newton = Newton(problem, self.best if start is None else start, COLD_WIDTH)
         if start is not None:  # as narrow as leaves many pairs in the band for each point in use
             newton.resize(WARM_WIDTH)
-            while len(newton.band) < 30 * len(newton.work) and newton.width < 1:
+            while len(newton.band) < 150 * len(newton.work) and newton.width < 1:
                 newton.resize(2 * newton.width)
 
     @property
@@ -71,7 +75,7 @@ class Generation:
                 self.narrow()
                 prices, steps = self.estimates(), 0
             new = entering(self.problem, newton.alpha, prices)
-            entries = len(prices) * (np.count_nonzero(newton.alpha) + len(new))
+            entries = len(prices) * (newton.used + len(new))
             if entries > 1e7 and 32 * entries > virtual_memory().available:
                 return Status.MEMORY_LIMIT
             exact = newton.step(new)
@@ -103,33 +107,37 @@ class Generation:
         """Whether it is the width that keeps the gap open, so that more steps at this one would gain little."""
         newton = self.newton
         off_price = newton.alpha @ np.abs(1 - prices)
-        return prices.max() < 1 + max(newton.width, 0.3) and newton.smoothing > max(self.tolerance / 2, off_price / 2)
+        return prices.max() < 1 + max(newton.width, 0.3) and newton.smoothing > max(0.8 * self.tolerance, off_price / 2)
 
     def narrow(self) -> None:
         """Shrink the width, by no more than the gap needs. While the band is crowded, the gap falls as its square."""
         newton = self.newton
-        crowded = len(newton.band) > 30 * np.count_nonzero(newton.alpha)
+        crowded = len(newton.band) > 30 * newton.used
         needed = (4 * max(newton.smoothing, 0) / self.tolerance) ** (0.5 if crowded else 1)
         newton.resize(newton.width / min(max(needed, 2), SHRINK), predicting=newton.width < 0.5)
 
     def finish(self, prices: NDArray, stuck: bool) -> None:
         """Solve the LP over the pairs near the margin, if that is worth its time."""
         newton, run = self.newton, self.run
-        band, used = newton.pairs.band(1.2 * newton.width), np.count_nonzero(newton.alpha)
+        band, used = newton.pairs.band(1.2 * newton.width), newton.used
         pairs, entries = len(band), len(band) * used
         if stuck:
             worthwhile = entries <= 2_000_000
         elif run.closed:  # a small LP still turns a close answer into a vertex
-            worthwhile = self.gap <= 1e-6 and not run.calls and pairs <= 2000 and entries <= 30_000
-        else:
-            worthwhile = (
-                pairs <= min(4 * used + 300 + len(prices) / 5, 2000) and entries <= 20_000 + len(prices) * used / 4
-            )
-        if not pairs or not worthwhile:
-            return
+            worthwhile = self.gap <= 1e-6 and not run.calls and pairs <= MOST_PAIRS and entries <= 30_000
+        else:  # it should cost no more than the steps that it saves, which grow with the points
+            n = len(prices)
+            worthwhile = pairs <= min(4 * used + 300 + n / 5, MOST_PAIRS) and entries <= 20_000 + n * used / 4
+        if pairs and worthwhile:
+            with suppress(TooLargeError):  # a refusal must not cost the model found so far
+                self.solve_band(band, prices)
+
+    def solve_band(self, band: Band, prices: NDArray) -> None:
+        """Start with the price rows of the dearest points, and add those that the answer violates."""
+        run, used = self.run, self.newton.used
         with run.building():
             lp = BandLP(self.problem, band)
-        loaded, listed = LoadedModel(lp.model, run.solver), newton.alpha > 0
+        loaded, listed = LoadedModel(lp.model, run.solver), self.newton.alpha > 0
         listed[np.argsort(-prices)[: used + used // 4 + 10]] = True
         new = np.flatnonzero(listed)
         while len(new) and not run.stopped:

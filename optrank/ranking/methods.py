@@ -27,6 +27,11 @@ METHODS = ("generate", *FORMS)
 class Training:
     """The LP's points, and what else a later fit on the same rows can use again.
 
+    Parameters
+    ----------
+    reduction : {"none", "merged", "reduced"}
+        The points are the rows of non-zero weight, the distinct ones among them, or the centres of a clustering.
+
     Attributes
     ----------
     rows : ndarray
@@ -41,12 +46,8 @@ class Training:
             found = local_clustering(X, signs, weights, size=size, threads=threads)
             self.rows, self.points, self.weights = found.rows, found.centres, found.weights
         else:
-            merged = (
-                merge_duplicates(weights, X, signs)
-                if reduction == "merged"
-                else (weights.nonzero()[0], weights[weights > 0])
-            )
-            self.rows, self.weights = merged
+            kept = np.flatnonzero(weights), weights[weights > 0]
+            self.rows, self.weights = merge_duplicates(weights, X, signs) if reduction == "merged" else kept
             self.points = X[self.rows]
         self.signs = signs[self.rows]
 
@@ -81,6 +82,8 @@ class Training:
 
 def _listed(form: type[RankingLP], problem: RankingProblem, run: Run, start: NDArray | None) -> tuple[NDArray, Outcome]:
     """Give a solver the whole model. The objective and the bound are recomputed from its answer."""
+    if str(run.solver).startswith(("scip", "pyomo:")):  # they keep an object for every row and column
+        form.check_memory(problem, factor=4)
     with run.building():
         formulation = form(problem)
     result = _solved(formulation, run, start, gap=None)
@@ -117,6 +120,7 @@ def _own(
     alpha = np.asarray(formulation.read(result), float)
     if alpha.shape != (len(problem),):
         raise OptionError(f"method's formulation must read {len(problem)} weights, one a row, not shape {alpha.shape}.")
+    assert result.objective is not None  # or there would have been nothing to read
     # The dual form maximizes, so its solver's bound is on the other side.
     run.improve(result.objective, min(result.objective, result.bound))
     name = problem.name if formulation.problem == FULL else formulation.problem

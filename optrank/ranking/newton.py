@@ -35,6 +35,11 @@ class Newton:
         return float(self.alpha.sum()) + self.problem.C * self.pairs.loss
 
     @property
+    def used(self) -> int:
+        """The number of points with a weight."""
+        return int(np.count_nonzero(self.alpha))
+
+    @property
     def smoothing(self) -> float:
         """The part of the gap that the width causes, and that steps cannot remove."""
         return self.problem.C * self.pairs.loss - self.u[self.problem.positive].sum() + self.u @ self.pairs.scores

@@ -52,7 +52,7 @@ class Prices:
 
     def prove(self, u: NDArray, budget: float, stopped: Stopped) -> NDArray | None:
         """Prices that are exact wherever they may exceed 1. None if stopped, or past a budget of kernel evaluations."""
-        prices, n, active = self.estimate(u), len(u), np.count_nonzero(u)
+        prices, n, active = self.estimate(u), len(u), float(np.count_nonzero(u))
         if self.whole is not None:
             return prices
         factored, spread = self.modelled - self.residual * u, np.sqrt(self.residual)

@@ -204,7 +204,7 @@ class LPRanker(Ranker):
         if self.size is not None and self.formulation == "full":
             raise OptionError("size is the number of centres of the reduced LP: set formulation='reduced' too.")
         reduction = "reduced" if self.formulation == "reduced" else "none" if callable(self.method) else "merged"
-        given, training = (matrix, signs, weights, reduction, self.size), vars(self).pop("_training", None)
+        given, training = (matrix, signs, weights, reduction, self.size), self.__dict__.pop("_training", None)
         if not (self.warm_start and training and training.matches(*given)):
             training = Training(*given, threads)
         if self.warm_start:

@@ -109,7 +109,7 @@ class LPRankerCV(Ranker):
             float(means[g, c]),
         )
         best = self._ranker(**self.best_params_).fit(X, y, sample_weight, run=run)
-        vars(self).update({name: value for name, value in vars(best).items() if name.endswith("_")})
+        self.__dict__.update({name: value for name, value in vars(best).items() if name.endswith("_")})
         return self
 
     def _ranker(self, **chosen: Any) -> LPRanker:
@@ -119,7 +119,7 @@ class LPRankerCV(Ranker):
     def _path(self, gamma: float, train: tuple, test: tuple, run: Run) -> NDArray:
         """One fold's held-out AUC at every `C`, until the search's share of the time is over."""
         ranker, scores = self._ranker(gamma=gamma, warm_start=True), np.full(len(self.Cs_), np.nan)
-        reserve = 0 if run.time_limit is None else (1 - SEARCH_SHARE) * run.time_limit
+        reserve = (1 - SEARCH_SHARE) * (run.seconds + run.remaining) if run.remaining < np.inf else 0
         for c, C in enumerate(self.Cs_):
             if run.stopped or (seconds := run.remaining - reserve) <= 0:
                 break
