@@ -8,7 +8,6 @@ import pickle
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import pandas as pd
@@ -42,10 +41,10 @@ def run(*arguments):
 
 
 def measure(*arguments):
-    """The seconds and the peak megabytes of one Python process."""
-    began = time.perf_counter()
-    kilobytes = int(subprocess.check_output([sys.executable, "-c", METER, *map(str, arguments)]))
-    return time.perf_counter() - began, round(kilobytes / 1000)
+    """The seconds, at best of up to three runs, and the peak megabytes of one Python process."""
+    command, peaks = [sys.executable, "-c", METER, *map(str, arguments)], []
+    seconds = harness.seconds(lambda: peaks.append(int(subprocess.check_output(command))), budget=15)
+    return seconds, round(max(peaks) / 1000)
 
 
 def start_up():

@@ -87,6 +87,7 @@ reading_options = _gathered(
     encoding=click.option("--encoding", metavar="NAME", help="The text's encoding, such as cp1250."),
     header=click.option("--header", type=click.IntRange(min=1), metavar="LINE", help="The line of column names."),
     sheet=click.option("--sheet", metavar="NAME", help="The sheet of a workbook."),
+    missing=names_option("--missing", "Words that stand for a missing value."),
 )
 
 # What its columns mean: the command receives `columns`, a dict of keywords for read_table.
@@ -96,5 +97,4 @@ column_options = _gathered(
     categorical=names_option("--categorical", "Columns to take as categories."),
     numeric=names_option("--numeric", "Columns to take as numbers."),
     ignore=names_option("--ignore", "Columns to leave out."),
-    missing=names_option("--missing", "Words that stand for a missing value."),
 )

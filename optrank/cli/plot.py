@@ -1,18 +1,22 @@
 """optrank plot"""
 
 import json
+from collections.abc import Callable
+from functools import wraps
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from optrank.cli import options
-from optrank.cli.output import say
+from optrank.cli.output import print_json, say
 from optrank.errors import DataError, OptionError
+
+if TYPE_CHECKING:
+    from optrank.plots.display import Display
 
 MAX_POINTS = 2000  # more cannot be told apart
 
-out_option = click.option("--out", type=options.OUTPUT, required=True, help="The picture: .png, .svg or .pdf.")
 axes_option = options.names_option("--columns", "The two columns to draw.", "axes")
 
 
@@ -30,26 +34,33 @@ def plot() -> None:
     """
 
 
-def _plots(out: Path, *inputs: Path) -> Any:
-    """The package of pictures, set up to draw without a screen."""
-    import matplotlib
+def picture(draw: Callable) -> Callable:
+    """Turn a function that returns a display into a command that writes it to --out."""
 
-    options.check_output(out, *inputs)
-    matplotlib.use("agg")
-    from optrank import plots
+    @click.option("--out", type=options.OUTPUT, required=True, help="The picture: .png, .svg or .pdf.")
+    @options.json_option
+    @wraps(draw)
+    def write(out: Path, as_json: bool, **arguments: Any) -> None:
+        import matplotlib
 
-    return plots
+        options.check_output(out)
+        matplotlib.use("agg")
+        draw(**arguments).save(out)
+        if as_json:
+            print_json({"out": out})
+
+    return write
 
 
 @plot.command()
 @click.argument("data", type=options.INPUT)
 @options.target_option
 @axes_option
-@out_option
+@picture
 @options.settings_option("--set", "settings", "A parameter of the ranker, such as gamma=2.")
 @options.column_options
 @options.reading_options
-def scores(data: Path, target: str, axes: list[str], out: Path, settings: dict, columns: dict, reading: dict) -> None:
+def scores(data: Path, target: str, axes: list[str], settings: dict, columns: dict, reading: dict) -> "Display":
     """Lines of equal score, with ranking vectors beside an SVM's support vectors.
 
     Both models are fitted on two numeric columns: by default, the two that rank best on their own.
@@ -59,30 +70,32 @@ def scores(data: Path, target: str, axes: list[str], out: Path, settings: dict, 
       optrank plot scores leads.csv --target bought --columns age,income --out scores.png
     """
     from optrank.cli.estimators import fit_with_progress, make
+    from optrank.plots import IsoScoreDisplay
 
-    plots, ranker = _plots(out, data), make("LPRanker", settings)
+    ranker = make("LPRanker", settings)
     X, y, ranker.schema_ = _plane(data, target, axes, columns | reading)
     fit_with_progress(ranker, X, y, "Fitting", ranker.time_limit)
-    plots.IsoScoreDisplay.from_estimator(ranker, X, y).save(out)
+    return IsoScoreDisplay.from_estimator(ranker, X, y)
 
 
 @plot.command()
 @click.argument("data", type=options.INPUT)
 @options.target_option
 @axes_option
-@out_option
+@picture
 @options.column_options
 @options.reading_options
-def clustering(data: Path, target: str, axes: list[str], out: Path, columns: dict, reading: dict) -> None:
+def clustering(data: Path, target: str, axes: list[str], columns: dict, reading: dict) -> "Display":
     """The steps of local clustering, on two numeric columns.
 
     \b
     Example:
       optrank plot clustering leads.csv --target bought --columns age,income --out clustering.png
     """
-    plots = _plots(out, data)
+    from optrank.plots import LocalClusteringDisplay
+
     X, y, schema = _plane(data, target, axes, columns | reading)
-    plots.LocalClusteringDisplay.from_data(X, y, labels=schema.labels).save(out)
+    return LocalClusteringDisplay.from_data(X, y, labels=schema.labels)
 
 
 def _plane(data: Path, target: str, axes: list[str], reading: dict) -> tuple[Any, Any, Any]:
@@ -119,9 +132,9 @@ def _plane(data: Path, target: str, axes: list[str], reading: dict) -> tuple[Any
 @click.argument("models", metavar="MODEL...", type=options.INPUT, nargs=-1, required=True)
 @click.argument("data", type=options.INPUT)
 @click.option("--target", metavar="COLUMN", help="The column of labels.  [default: the model's]")
-@out_option
+@picture
 @options.reading_options
-def curves(models: tuple[Path, ...], data: Path, target: str | None, out: Path, reading: dict) -> None:
+def curves(models: tuple[Path, ...], data: Path, target: str | None, reading: dict) -> "Display":
     """ROC and gain curves of saved models on labelled rows.
 
     Give rows that the models were not fitted on: on their own rows they look better than they are.
@@ -131,10 +144,11 @@ def curves(models: tuple[Path, ...], data: Path, target: str | None, out: Path, 
       optrank plot curves model.json groups.json new.csv --out curves.png
     """
     from optrank.cli.estimators import input_of
+    from optrank.plots import RankingCurvesDisplay
     from optrank.saved import load
     from optrank.tables import open_rows
 
-    plots, axes = _plots(out, data, *models), None
+    axes = None
     for model in models:
         estimator = load(model)
         columns, schema = input_of(estimator)
@@ -144,16 +158,16 @@ def curves(models: tuple[Path, ...], data: Path, target: str | None, out: Path, 
             X, y = rows.with_labels(labels)
         for note in rows.notes:
             say(note)
-        display = plots.RankingCurvesDisplay.from_estimator(estimator, X, y, name=model.stem, ax=axes)
+        display = RankingCurvesDisplay.from_estimator(estimator, X, y, name=model.stem, ax=axes)
         axes = display.ax_
-    display.save(out)
+    return display
 
 
 @plot.command()
 @click.argument("model", type=options.INPUT)
 @options.names_option("--columns", "The columns to draw.  [default: all]")
-@out_option
-def groups(model: Path, columns: list[str], out: Path) -> None:
+@picture
+def groups(model: Path, columns: list[str]) -> "Display":
     """Each column's groups of categories, with their weights.
 
     MODEL is a file from `optrank fit clsvm`.
@@ -162,15 +176,16 @@ def groups(model: Path, columns: list[str], out: Path) -> None:
     Example:
       optrank plot groups groups.json --out groups.png
     """
+    from optrank.plots import CategoryGroupsDisplay
     from optrank.saved import load
 
-    _plots(out, model).CategoryGroupsDisplay.from_estimator(load(model), columns=columns).save(out)
+    return CategoryGroupsDisplay.from_estimator(load(model), columns=columns)
 
 
 @plot.command()
 @click.argument("file", type=options.INPUT)
-@out_option
-def progress(file: Path, out: Path) -> None:
+@picture
+def progress(file: Path) -> "Display":
     """Objective and bound over time.
 
     FILE is a saved model, or a result from `optrank solve --out`.
@@ -179,16 +194,12 @@ def progress(file: Path, out: Path) -> None:
     Example:
       optrank plot progress model.json --out progress.png
     """
+    from optrank.plots import ProgressDisplay
     from optrank.saved import load
 
-    plots = _plots(out, file)
     try:
         solved = json.loads(file.read_bytes())
-        display = plots.ProgressDisplay(solved["trace"], f"{solved['solver']}: {solved['status']}", solved["seconds"])
-    except DataError:
-        raise
+        trace, title, seconds = solved["trace"], f"{solved['solver']}: {solved['status']}", solved["seconds"]
     except (ValueError, TypeError, KeyError, RecursionError):
-        display = plots.ProgressDisplay.from_estimator(load(file))
-    else:
-        display.plot()
-    display.save(out)
+        return ProgressDisplay.from_estimator(load(file))
+    return ProgressDisplay(trace, title, seconds).plot()

@@ -20,6 +20,7 @@ _DAY = (
 )
 DATE = rf"(\pL+, )?({_DAY})([T, ]+\d\d?:\d\d.*)?"
 ROW_LABELS = r"column 1|Unnamed: \d+|__index_level_\d+__"  # what the index of a data frame is saved as
+NUMBERING = r"no|nr|num|key|code|index|row|.*(number|nummer)|.*[^ab]id"  # a last word: userid, but not paid or bid
 CODE = r"0\d+|\d{16,}"  # digits that would not survive as a number
 
 
@@ -93,12 +94,12 @@ def _judge_integers(words: list[str], numbers: np.ndarray, rows: int) -> Kind:
     if ((numbers > 1900_00_00) & (numbers < 2100_00_00) & (month > 0) & (month <= 12) & (day > 0) & (day <= 31)).all():
         return Kind("unused", "it holds dates")
     if len(numbers) >= 0.95 * rows:
-        named = {*words[-1:]} & {"no", "nr", "number", "key", "code", "index", "row"}
+        named = re.fullmatch(NUMBERING, "".join(words[-1:]))
         rising = len(numbers) == rows > 3 and (np.diff(numbers) == 1).all()
         dense = rows >= MANY and np.ptp(numbers) < 1.5 * rows
         long = rows >= MANY and numbers.min() >= 1e7 and numbers.max() < 10 * numbers.min()
         if named or rising or dense or long:
             return Kind("unused", "it is an identifier")
-        if rows >= MANY:
+        if rows >= MANY or numbers.min() >= 1000:
             return Kind("number", "its values hardly repeat, so give --ignore if it is an identifier")
     return Kind("number")

@@ -1,8 +1,9 @@
 """Rows to score: a file read block by block, each column as it was read in training."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from os import PathLike
 from typing import Any
 
@@ -96,10 +97,16 @@ class NewRows:
 
 @contextmanager
 def open_rows(
-    path: str | PathLike[str], columns: Columns, schema: Schema, *, decimal: str | None = None, **reading: Any
+    path: str | PathLike[str],
+    columns: Columns,
+    schema: Schema,
+    *,
+    missing: Iterable[str] = (),
+    decimal: str | None = None,
+    **reading: Any,
 ) -> Iterator[NewRows]:
     """Open a file of rows for a model with these columns. The keywords are `read_table`'s, on how it is written."""
-    notation = given_notation(decimal)
+    notation, schema = given_notation(decimal), replace(schema, missing=[*schema.missing, *missing])
     with open_sheet(path, [name for name in columns.names if isinstance(name, str)], **reading) as sheet:
         if not notation.given and sheet.separator == schema.separator:
             notation.mark = schema.decimal

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from optrank.errors import DataError, OptionError
-from optrank.tables.cells import Block, blank, count, distinct, some
+from optrank.tables.cells import Block, blank, count, distinct, some, tidy
 from optrank.tables.files import open_sheet
 from optrank.tables.kinds import Kind, judge
 from optrank.tables.labels import read_labels
@@ -159,8 +159,11 @@ def given_notation(decimal: str | None) -> Notation:
 
 
 def emptied(cells: pa.Array, missing: list[str]) -> pa.Array:
-    """The cells, with those that say "missing" made empty."""
-    return pc.if_else(pc.is_in(pc.utf8_trim_whitespace(cells), pa.array(missing)), "", cells) if missing else cells
+    """The cells, with those that say "missing" made empty. The word -999 covers -999.0 too."""
+    if not missing:
+        return cells
+    words = [*missing, *(tidy(word) + zeros for word in missing for zeros in ("", ".0", ",0", ".00", ",00"))]
+    return pc.if_else(pc.is_in(pc.utf8_trim_whitespace(cells), pa.array(words)), "", cells)
 
 
 def _listed(names: Iterable[str]) -> list[str]:

@@ -94,6 +94,7 @@ def test_a_bad_last_row_prints_nothing(optrank, monkeypatch):
         file.write("L9,retail,advert,Lyon,long,3,no\n")
     result = optrank("predict ranker.json new.csv", 1)
     assert result.stdout == "" and "line 152 has 'long'" in result.stderr
+    assert len(output(optrank("predict ranker.json new.csv --missing long"))) == 151
 
 
 def test_models_fitted_in_python(optrank):
@@ -125,7 +126,7 @@ def test_models_fitted_in_python(optrank):
 def test_plot(optrank, command):
     import matplotlib.pyplot as plt
 
-    optrank(f"plot {command} --out picture.png")
+    assert json.loads(optrank(f"plot {command} --out picture.png --json").stdout) == {"out": "picture.png"}
     plt.close("all")
     assert plt.imread("picture.png")[..., :3].std() > 0.05
 

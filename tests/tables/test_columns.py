@@ -28,6 +28,7 @@ def read(file):
     [
         ("customerID", RANDOM.permutation(9999)[:N], "identifier"),
         ("order no", RANDOM.permutation(9999)[:N], "identifier"),
+        ("USERID", RANDOM.permutation(9999)[:N], "identifier"),
         ("", range(N), "identifier"),
         ("__index_level_0__", RANDOM.permutation(9999)[:N], "identifier"),
         ("c", [20240115, 20231231] * 30, "dates"),
@@ -82,6 +83,10 @@ def test_a_stray_word_stops_the_reading(read, numbers, word):
 def test_a_frequent_word_among_measurements_is_stray_too(read):
     with pytest.raises(DataError, match="'unknown'"):
         read(MEASURES[:20] + ["unknown"] * 40)
+
+
+def test_a_number_may_stand_for_missing(read):
+    np.testing.assert_array_equal(read([1.5, -999.0, 2.5, 1.5], missing=[-999]).X.c, [1.5, np.nan, 2.5, 1.5])
 
 
 def test_units(read):
