@@ -98,7 +98,8 @@ def _quality_study(splits: dict[str, dict[str, Dataset]], protocol: Protocol, **
         "SVC": make_pipeline(StandardScaler(), SVC()),
     }
     if first := [f"*/{number + 1}" for number in range(FOLDS * protocol.slow_repeats)]:
-        methods["tuned ranker"] = Variant(LPRankerCV(), instances=first)
+        # As baselines: each picks its own parameters, so no other run solves its problem.
+        methods["tuned ranker"] = Variant(LPRankerCV(solver="highs"), instances=first, solvers=[])
         methods["tuned SVC"] = Variant(tuned_svc, instances=first, solvers=[], metrics=["auc", "vectors"])
     instances = {name: fold for parts in splits.values() for name, fold in parts.items()}
     return Study(instances, methods, ["highs"], time_limit=600, title="The ranking paper: AUC", **options)
@@ -174,4 +175,6 @@ def defaults_table(runs: pd.DataFrame) -> Comparison:
     vectors = {f"{name} vectors": means.loc[name, "vectors"] for name in names}
     rows = with_mean(pd.DataFrame(aucs | vectors).loc[runs["set"].unique()])
     title = "Beyond the paper. AUC and vectors of the full LP and SVC, on standardized columns"
-    return Comparison("defaults", title, rows, ".4f", dict.fromkeys(vectors, ".1f"))
+    counts = runs[runs["formulation"].isin(names)].groupby("formulation", sort=False)["split"].nunique()
+    notes = [f"Folds of each set: {', '.join(f'{name} {count}' for name, count in counts.items())}."]
+    return Comparison("defaults", title, rows, ".4f", dict.fromkeys(vectors, ".1f"), notes)
