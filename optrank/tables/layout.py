@@ -28,6 +28,9 @@ class Sheet:
         if len(self.header) > MAX_COLUMNS:
             raise DataError(f"The table has {len(self.header):,} columns, and the limit is {MAX_COLUMNS:,}.")
         self.names = [tidy(name) or f"column {j + 1}" for j, name in enumerate(self.header)]
+        self._alike: dict[str, list[int]] = {}
+        for j, name in enumerate(self.names):
+            self._alike.setdefault(key(name), []).append(j)
 
     @property
     def headless(self) -> bool:
@@ -36,10 +39,8 @@ class Sheet:
 
     def places(self, name: str) -> list[int]:
         """The columns of exactly this name, or else those whose name is another spelling of it."""
-        exact, loose = tidy(name), key(name)
-        if exact in self.names:
-            return [j for j, other in enumerate(self.names) if other == exact]
-        return [j for j, other in enumerate(self.names) if key(other) == loose]
+        alike = self._alike.get(key(name), [])
+        return [j for j in alike if self.names[j] == tidy(name)] or alike
 
     def place(self, name: str) -> int:
         places = self.places(name)

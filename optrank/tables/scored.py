@@ -1,6 +1,7 @@
 """The input's rows with a score, a rank and a label. A rank needs every score, so the rows wait in a file."""
 
 import json
+from array import array
 from collections.abc import Iterator
 from typing import IO
 
@@ -27,8 +28,7 @@ class ScoredRows:
         self.spool, self.as_json = spool, as_json
         self.header = [f"input_{name.strip()}" if key(name) in ADDED else name for name in header]
         self.labels = self._cells(pa.array(labels))
-        self.scores: list[NDArray[np.float64]] = []
-        self.lengths: list[NDArray[np.int32]] = []
+        self.scores, self.starts = array("d"), array("q", [0])  # these grow in place
 
     def _cells(self, cells: pa.Array) -> pa.Array:
         return _json_cells(cells) if self.as_json else _csv_cells(cells)
@@ -41,15 +41,14 @@ class ScoredRows:
     def add(self, block: Block, scores: NDArray[np.float64]) -> None:
         rows = self._members(self.header, [self._cells(cells) for cells in block.columns])
         self.spool.write(raw(rows))
-        self.lengths.append(np.asarray(pc.binary_length(rows)))
-        self.scores.append(scores)
+        self.starts.frombytes((self.starts[-1] + np.cumsum(pc.binary_length(rows), dtype=np.int64)).tobytes())
+        self.scores.frombytes(scores.tobytes())
 
     def text(self, best_first: bool = False, top: int | None = None) -> Iterator[bytes]:
         """The output in pieces of UTF-8: all rows in the input's order, or the best first."""
-        scores = np.concatenate(self.scores)
+        scores, starts = np.asarray(self.scores), np.asarray(self.starts)
         ranks = _ranks(scores)
         order = ranks.argsort(kind="stable")[:top] if best_first else np.arange(len(scores))
-        starts = np.concatenate([[0], np.cumsum(np.concatenate(self.lengths), dtype=np.int64)])
 
         yield b"[" if self.as_json else ",".join(_csv_cells(pa.array(self.header + ADDED)).to_pylist()).encode() + b"\n"
         for first in range(0, len(order), ROWS):
@@ -73,12 +72,13 @@ class ScoredRows:
         return pa.StringArray.from_buffers(len(rows), pa.py_buffer(offsets), pa.py_buffer(b"".join(pieces)))
 
 
-def _ranks(scores: NDArray[np.float64]) -> NDArray[np.intp]:
+def _ranks(scores: NDArray[np.float64]) -> NDArray[np.uint32]:
     """1 for the highest score. Equal scores share the best of their ranks."""
     order = scores.argsort()[::-1]
-    places = np.arange(1, len(scores) + 1)
-    places[1:][np.diff(scores[order]) == 0] = 0
-    ranks = np.empty_like(order)
+    places, ranks = np.ones(len(scores), np.uint32), np.empty(len(scores), np.uint32)
+    for first in range(0, len(scores), ROWS):
+        lower = first + 1 + np.flatnonzero(np.diff(scores[order[first : first + ROWS + 1]]))
+        places[lower] = lower + 1
     ranks[order] = np.maximum.accumulate(places, out=places)
     return ranks
 
