@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy.ndimage import gaussian_filter
 
 from optrank.errors import OptionError, OptrankWarning
 from optrank.features import Columns
@@ -17,7 +18,8 @@ from optrank.ranking.ranker import LPRanker, Ranker, default_C, default_gamma
 from optrank.solvers import Run
 
 C_FACTORS = (0.3, 1, 3, 10)
-GAMMA_FACTORS = (0.1, 0.3, 1, 3)
+GAMMA_FACTORS = (0.1, 0.3, 1, 2, 4)
+BLUR = 0.8  # in steps of the grid
 SEARCH_GAP = 1e-2  # closer than this, held-out AUC no longer moves
 SEARCH_SHARE = 0.8  # of a time limit; the rest is for the last fit
 
@@ -28,8 +30,9 @@ class LPRankerCV(Ranker):
     Parameters
     ----------
     Cs, gammas : "auto" or list of float
-        The values to try. "auto" is `LPRanker`'s default times 0.3, 1, 3 and 10 for `C`, and 0.1, 0.3, 1 and 3 for
-        `gamma`.
+        The values to try. "auto" is `LPRanker`'s default times 0.1, 0.3, 1, 2 and 4 for `gamma`, and times 0.3, 1, 3
+        and 10 for `C`, or more where `gamma` is small. If both are "auto", each setting's AUC is averaged with its
+        neighbours' before the choice, so that one lucky setting does not win.
     cv : int, splitter or list of splits
         A number means shuffled, stratified folds, but no more than the smaller class has rows.
     time_limit : float, optional
@@ -45,7 +48,8 @@ class LPRankerCV(Ranker):
         The chosen `C` and `gamma`.
     best_score_ : float
         Their mean AUC over the folds.
-    Cs_, gammas_ : ndarray
+    gammas_ : ndarray of shape (gammas,)
+    Cs_ : ndarray of shape (gammas, Cs)
     scores_ : ndarray of shape (gammas, Cs, folds)
         Held-out AUC, or NaN where time ran out.
 
@@ -86,28 +90,31 @@ class LPRankerCV(Ranker):
         table, signs, weights = self._training_table(X, y, sample_weight)
         columns = Columns.learn(table, self.categorical, self.scale, weights)
         C, gamma = default_C(signs, weights), default_gamma(columns, columns.matrix(table), weights, self.scale)
-        uses_gamma = self.kernel in ("rbf", "poly")
-        self.Cs_ = _grid("Cs", self.Cs, C * np.array(C_FACTORS))
-        self.gammas_ = _grid("gammas", self.gammas, gamma * np.array(GAMMA_FACTORS if uses_gamma else [1]))
+        factors = GAMMA_FACTORS if self.kernel in ("rbf", "poly") else (1,)
+        self.gammas_ = _grid("gammas", self.gammas, gamma * np.array(factors))
+        Cs = _grid("Cs", self.Cs, C * np.array(C_FACTORS))
+        automatic = isinstance(self.Cs, str)
+        # A flatter kernel needs larger weights for the same scores, and so a larger C.
+        self.Cs_ = np.outer(np.maximum(gamma / self.gammas_, 1) ** (0.5 if automatic else 0), Cs)
         splits = folds(self.cv, table, signs, weights, self.random_state)
-        self.scores_ = np.full((len(self.gammas_), len(self.Cs_), len(splits)), np.nan)
+        self.scores_ = np.full((*self.Cs_.shape, len(splits)), np.nan)
         likeliest = np.argsort(np.abs(np.log(self.gammas_ / gamma)))  # first, in case time runs out
         for g in likeliest:
             for k, split in enumerate(splits):
                 train, test = ((table.take(rows, axis=0), signs[rows], weights[rows]) for rows in split)
-                self.scores_[g, :, k] = self._path(self.gammas_[g], train, test, run)
+                self.scores_[g, :, k] = self._path(self.gammas_[g], self.Cs_[g], train, test, run)
 
-        means = self.scores_.mean(2)
+        merit = means = self.scores_.mean(2)
         if np.isnan(means).any():
             done = np.count_nonzero(~np.isnan(means))
             warnings.warn(f"Time ran out after {done} of {means.size} settings.", OptrankWarning, stacklevel=2)
-        g, c = likeliest[0], np.abs(np.log(self.Cs_ / C)).argmin()
-        if not np.isnan(means).all():
-            g, c = np.argwhere(means >= np.nanmax(means) - 1e-12)[0]  # a tie goes to the smoother model
-        self.best_params_, self.best_score_ = (
-            {"C": float(self.Cs_[c]), "gamma": float(self.gammas_[g])},
-            float(means[g, c]),
-        )
+        elif automatic and isinstance(self.gammas, str):
+            merit = gaussian_filter(means, BLUR, mode="nearest")
+        g, c = likeliest[0], np.abs(np.log(self.Cs_[likeliest[0]] / C)).argmin()
+        if not np.isnan(merit).all():
+            g, c = np.argwhere(merit >= np.nanmax(merit) - 1e-12)[0]  # a tie goes to the smoother model
+        self.best_params_ = {"C": float(self.Cs_[g, c]), "gamma": float(self.gammas_[g])}
+        self.best_score_ = float(means[g, c])
         best = self._ranker(**self.best_params_).fit(X, y, sample_weight, run=run)
         self.__dict__.update({name: value for name, value in vars(best).items() if name.endswith("_")})
         return self
@@ -116,11 +123,11 @@ class LPRankerCV(Ranker):
         shared = self.get_params(deep=False).keys() & LPRanker().get_params().keys()
         return LPRanker(**{name: getattr(self, name) for name in shared} | chosen)
 
-    def _path(self, gamma: float, train: tuple, test: tuple, run: Run) -> NDArray:
+    def _path(self, gamma: float, Cs: NDArray, train: tuple, test: tuple, run: Run) -> NDArray:
         """One fold's held-out AUC at every `C`, until the search's share of the time is over."""
-        ranker, scores = self._ranker(gamma=gamma, warm_start=True), np.full(len(self.Cs_), np.nan)
+        ranker, scores = self._ranker(gamma=gamma, warm_start=True), np.full(len(Cs), np.nan)
         reserve = (1 - SEARCH_SHARE) * (run.seconds + run.remaining) if run.remaining < np.inf else 0
-        for c, C in enumerate(self.Cs_):
+        for c, C in enumerate(Cs):
             if run.stopped or (seconds := run.remaining - reserve) <= 0:
                 break
             gap = max(SEARCH_GAP, run.gap or 0)
