@@ -139,7 +139,11 @@ class PyomoBackend(Backend):
             return ".".join(map(str, solver.version() or ())) or "unknown"
 
     def load(self) -> None:
-        self.model, self.columns, self.rows = concrete(self.problem)
+        p = self.problem
+        equal, used = p.row_lower == p.row_upper, np.bincount(p.matrix.indices, minlength=p.n_columns) > 0
+        if self.program == "ipopt" and equal.sum() > (used & (p.lower < p.upper)).sum():
+            p = p.but(row_upper=p.row_upper + 1e-9 * equal)  # it gives up on more equations than unknowns
+        self.model, self.columns, self.rows = concrete(p)
 
     def solve(self, task: Task) -> Answer:
         p, model = self.problem, self.model

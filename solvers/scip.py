@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 import os
-import weakref
-from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import cache
 from itertools import pairwise, repeat
 from math import inf
@@ -17,7 +15,7 @@ from typing import Any
 
 import numpy as np
 import pyscipopt
-from pyscipopt import SCIP_EVENTTYPE, SCIP_PARAMSETTING, Expr, ExprCons
+from pyscipopt import SCIP_PARAMSETTING, Expr, ExprCons
 from pyscipopt.scip import Term
 
 from optrank.errors import OptionError
@@ -25,6 +23,7 @@ from optrank.model import Products, Status
 
 from .backend import MODEL_CLASSES, Answer, Backend, Task
 from .changes import Changes
+from .scip_instances import Instance
 
 _STATUS = {
     **dict.fromkeys(("optimal", "gaplimit"), Status.OPTIMAL),
@@ -47,26 +46,6 @@ def _nonlinear_threads(process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(32, "optrank scip")
 
 
-# Setting up SCIP takes longer than solving a small model, so its instances are used again.
-_idle: deque[tuple[Any, _Listener]] = deque(maxlen=8)
-
-
-def _idle_scip() -> tuple[Any, _Listener]:
-    with suppress(IndexError):
-        return _idle.pop()
-    scip, listener = pyscipopt.Model(), _Listener()
-    scip.hideOutput()
-    scip.includeEventhdlr(listener, "optrank", "reports progress")
-    return scip, listener
-
-
-def _release(scip: Any, listener: _Listener) -> None:
-    small = scip.getMemTotal() < 20e6  # SCIP keeps the memory that it has once taken
-    scip.freeProb()
-    if small:
-        _idle.append((scip, listener))
-
-
 class Scip(Backend):
     name = "scip"
     classes = frozenset(MODEL_CLASSES)
@@ -79,14 +58,12 @@ class Scip(Backend):
 
     def __init__(self, column_names: Sequence[str] = (), row_names: Sequence[str] = ()) -> None:
         self.column_names, self.row_names = column_names, row_names  # only a file needs them
-        self.scip, self.listener = _idle_scip()
-        weakref.finalize(self, _release, self.scip, self.listener).atexit = False
+        self.instance: Instance | None = None
 
     def load(self, maximize: bool = False) -> None:
-        p, scip = self.problem, self.scip
-        scip.freeProb()
-        scip.resetParams()
-        scip.createProbBasic()
+        self.instance = None  # so that the old one can be used again at once
+        self.instance = Instance()
+        p, self.scip = self.problem, (scip := self.instance.scip)
         self.columns: list[Any] = []
         self.rows: list[Any] = []
         self._add_columns(0)
@@ -184,8 +161,7 @@ class Scip(Backend):
             self._set_slacks(start, task.start)
             scip.addSol(start)
         try:
-            with self._logging(task), self.listener.listening(self, task):
-                scip.optimizeNogil()
+            self._optimize(task)
         except Exception as error:  # PySCIPOpt has no class of its own for them
             self.load()
             return Answer(Status.NUMERICAL_ERROR, message=str(error))
@@ -231,21 +207,17 @@ class Scip(Backend):
             except (KeyError, ValueError, TypeError):
                 raise OptionError(f"SCIP has no parameter {name!r} that takes the value {value!r}.") from None
 
-    @contextmanager
-    def _logging(self, task: Task) -> Iterator[None]:
-        """SCIP logs only to the console or to a file, which the listener follows."""
-        if task.log is None:
-            yield
-            return
-        with TemporaryDirectory() as folder, Path(folder, "log").open("w+", errors="replace") as file:
-            self.scip.setLogfile(file.name)
-            self.listener.log = file
-            try:
-                yield
-            finally:
-                self.scip.setLogfile(None)
-                self.listener.log = None
-                task.log(file.read())
+    def _optimize(self, task: Task) -> None:
+        assert self.instance is not None
+        with _following_log(self.scip, task.log) as pass_on_log:
+
+            def listen(found: bool) -> None:
+                task.report(*((self.best_point(), -inf) if found else (None, self.bound())))
+                pass_on_log()
+                if task.stop.is_set():
+                    self.interrupt()
+
+            self.instance.optimize(listen)
 
     def bound(self) -> float:
         bound = self.scip.getDualbound()
@@ -256,38 +228,20 @@ class Scip(Backend):
         return np.array([self.scip.getSolVal(best, column) for column in self.columns])
 
     def interrupt(self) -> None:
-        if self.scip.getStage() in _RUNNING:
-            self.scip.interruptSolve()
+        if self.instance is not None:
+            self.instance.interrupt()
 
 
-_RUNNING = (pyscipopt.SCIP_STAGE.PRESOLVING, pyscipopt.SCIP_STAGE.SOLVING)
-
-
-class _Listener(pyscipopt.Eventhdlr):
-    backend: Scip | None = None
-    task: Task
-    log: Any = None
-
-    @contextmanager
-    def listening(self, backend: Scip, task: Task) -> Iterator[None]:
-        self.backend, self.task = backend, task
+@contextmanager
+def _following_log(scip: Any, log: Callable[[str], object] | None) -> Iterator[Callable[[], object]]:
+    """SCIP logs only to the console or to a file. This gives a function that passes on what is new in the file."""
+    if log is None:
+        yield lambda: None
+        return
+    with TemporaryDirectory() as folder, Path(folder, "log").open("w+", errors="replace") as file:
+        scip.setLogfile(file.name)
         try:
-            yield
+            yield lambda: (text := file.read()) and log(text)
         finally:
-            del self.backend, self.task
-
-    def eventinit(self) -> None:
-        self.model.catchEvent(SCIP_EVENTTYPE.BESTSOLFOUND, self)
-        self.model.catchEvent(SCIP_EVENTTYPE.DUALBOUNDIMPROVED, self)
-
-    def eventexec(self, event: Any) -> None:
-        if self.backend is None:  # SCIP also raises its bound as it frees the tree
-            return
-        if event.getType() == SCIP_EVENTTYPE.BESTSOLFOUND:
-            self.task.report(self.backend.best_point(), -inf)
-        else:
-            self.task.report(None, self.backend.bound())
-        if self.log and self.task.log and (text := self.log.read()):
-            self.task.log(text)
-        if self.task.stop.is_set():
-            self.backend.interrupt()
+            scip.setLogfile(None)
+            log(file.read())

@@ -190,6 +190,8 @@ class Problem:
         return self.but(cost=np.zeros(self.n_columns), offset=0.0, quadratic=NO_PRODUCTS)
 
     def objective(self, point: np.ndarray) -> float:
+        if self.quadratic:  # an expanded square's terms cancel, so more digits help
+            point = point.astype(np.longdouble)
         return float(self.cost @ point + (self.quadratic.at(point).sum() if self.quadratic else 0.0) + self.offset)
 
     def bound_from_bounds(self) -> float:

@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 import re
 import zlib
-from itertools import pairwise
+from functools import partial
+from itertools import islice, pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -20,6 +21,7 @@ from . import names
 from .names import file_format
 
 MOST_CHARACTERS = 2_000_000_000
+_PIECE = 1_000_000
 # A reader may pass over such a section in silence, and solve another model than the file's.
 _REFUSED = {
     ".mps": {
@@ -52,7 +54,7 @@ def read(path: str | os.PathLike[str]) -> Model:
     suffix, opener = file_format(path)
     try:
         with opener(path, "rt", encoding="utf-8-sig", errors="replace") as file:
-            text = file.read(MOST_CHARACTERS + 1)
+            text = "".join(islice(iter(partial(file.read, _PIECE), ""), MOST_CHARACTERS // _PIECE + 1))
     except (OSError, EOFError, zlib.error) as error:
         raise DataError(f"{path} cannot be read: {getattr(error, 'strerror', None) or error}.") from None
     if len(text) > MOST_CHARACTERS:

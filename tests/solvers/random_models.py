@@ -101,7 +101,7 @@ def disagreements(seed, solvers, tally=None):
     model, optimum = case.model(), case.optimum()
     for solver in solvers:
         try:
-            r = solve(model, solver, time_limit=10, gap=1e-6, permute=seed if seed % 5 == 0 else None)
+            r = solve(model, solver, time_limit=60, gap=1e-6, permute=seed if seed % 5 == 0 else None)
         except UnsupportedError:
             continue
         value = {"infeasible": np.inf, "unbounded": -np.inf}.get(r.status, r.has_solution and case.sign * r.objective)

@@ -1,8 +1,12 @@
 """What `solve` promises beyond the conformance suite."""
 
+import os
+import subprocess
+import sys
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -283,3 +287,16 @@ def test_a_conflict_that_only_integers_have(solver):
     m.constrain("spare", z[3] <= z[0])
     m.constrain("odd cycle", z[[0, 1, 2]] + z[[1, 2, 0]] == 1)
     assert list(explain_infeasible(m, solver)) == [f"odd cycle[{k}]" for k in range(3)]
+
+
+def test_reusing_scip_touches_no_freed_memory():
+    """With this variable, glibc overwrites what is freed, so that a stale pointer crashes."""
+    script = "from tests.solvers.test_solve import *\n"
+    script += (
+        "for n in [8, 200, 20, 700, 30] * 2: print(solve(packing(n=n), 'scip', duals=True, time_limit=0.3).solver)"
+    )
+    environment = os.environ | {"MALLOC_PERTURB_": "165"}
+    done = subprocess.run(
+        [sys.executable, "-c", script], cwd=Path(__file__).parents[2], env=environment, capture_output=True
+    )
+    assert (done.returncode, done.stderr, done.stdout.count(b"scip")) == (0, b"", 10)
