@@ -182,7 +182,7 @@ class CLSVM(Settings):
             table, sign, sample_weight=weights, class_weight=class_weight, scale=self.scale, complete=complete, **shared
         )
 
-        gap = self.gap if run.gap is None else run.gap
+        gap = next(gap for gap in (run.gap, self.gap, Settings.gap) if gap is not None)
         fitting = Fitting(data, run, self.subsolver, gap, self.n_draws, self.patience)
         if callable(self.strategy):
             costs = weights * np.where(sign > 0, class_weight[1], class_weight[0])

@@ -16,6 +16,7 @@ from optrank.solvers.registry import Solver
 
 WIDTHS = (1.0, 0.2, 0.04)  # a wide hinge has few local optima; a narrow one has the true ones
 SMALL = 30_000  # cells of a table on which any convex solve is cheap
+WANDER = 2e-3  # the next kick may start from a clustering that is this much worse than the best
 GAIN = 1e-4  # a kick that gains a smaller share counts as failed
 
 
@@ -30,6 +31,7 @@ class _Search:
         self.descent = Descent(fitting, WIDTHS[0])
         self.small = self.data.size < SMALL and len(self.data.column) < 300
         self.judged: set[tuple[str, float]] = set()
+        self.restarts = fitting.best is None and not fitting.large and fitting.patience is None
         patience = 10 if fitting.large else np.clip(len(self.data.column) // 2, 15, 50)
         self.patience = patience // (2 if fitting.best else 1) if fitting.patience is None else fitting.patience
 
@@ -53,10 +55,14 @@ class _Search:
         # With a small C, all scores differ by far less than the margin.
         spread = min(1.0, 2 * np.std(data.dummies @ relaxed.omega + data.numeric @ relaxed.w)) + 1e-9
         for phase, width in enumerate(WIDTHS):
-            if not self.over:
-                descent.width = width * spread
-                later = len(WIDTHS) - phase - 1
-                self.iterate(relaxed, hints.copy(), later and fitting.remaining * later / (later + 1))
+            if self.over or fitting.best is None:
+                break
+            descent.width, later = width * spread, len(WIDTHS) - phase - 1
+            leave = later and fitting.remaining * later / (later + 1)
+            if phase == 1 and self.restarts:  # so that one deep basin does not hold the whole search
+                self.iterate(self.rounded(relaxed, 1), [], relaxed, leave)
+            else:
+                self.iterate(fitting.best, hints.copy(), relaxed, leave)
         return relaxed
 
     def past(self, remaining: float) -> bool:
@@ -65,19 +71,19 @@ class _Search:
             self.fitting.limit = self.fitting.limit or Status.TIME_LIMIT
         return late
 
-    def iterate(self, relaxed: Relaxed, hints: list[Classifier], leave: float) -> None:
-        """Descend from each hint, and then from kicks of the best clustering until enough in a row have failed."""
-        descent, start, failures = self.descent, self.fitting.best, 0
-        assert start is not None
-        best = descent.descend(descent.state(start, None if self.data.max_columns is None else start.used()))
+    def iterate(self, start: Classifier, hints: list[Classifier], relaxed: Relaxed, leave: float) -> None:
+        """Descend from the start and each hint, and then from kicks until enough in a row have failed."""
+        descent, failures = self.descent, 0
+        best = current = descent.descend(descent.state(start, None if self.data.max_columns is None else start.used()))
         self.judge(best)
         while (hints or failures < self.patience) and not (self.over or self.past(leave)):
-            state = descent.descend(descent.state(hints.pop()) if hints else self.kicked(best, relaxed))
+            state = descent.descend(descent.state(hints.pop()) if hints else self.kicked(current, relaxed))
             failures = 0 if state.value < best.value * (1 - GAIN) else failures + 1
             # Smoothing can turn the order of clusterings that are this close.
             if state.value < best.value * (1.02 if self.small else 1.003):
                 self.judge(state)
             best = better(best, state)
+            current = state if state.value < best.value * (1 + WANDER) else current
 
     def judge(self, state: State) -> None:
         """Offer a clustering at its true objective or, on a large table, at the smoothed weights."""

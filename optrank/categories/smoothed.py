@@ -133,7 +133,7 @@ class Smoothed:
         codes, sign, cost = data.codes[rows, j] - span.start, data.sign[rows], data.cost[rows]
         without = state.slack[rows] + sign * levels[state.labels[span]][codes]
         losses = [np.bincount(codes, cost * self._loss(without - sign * level), data.sizes[j]) for level in levels]
-        return np.transpose(losses)
+        return np.array(losses, float).T
 
     def forecasts(self, state: State, shift: int) -> NDArray:
         """The change in value if each category alone moved `shift` clusters on, less what a Newton step recovers."""
@@ -186,12 +186,14 @@ class Smoothed:
 
     def _line_search(self, state: State, step: NDArray, change: NDArray, decrement: float) -> float:
         """A step length near the best, by Newton's method within a bracket."""
-        along, bend, pulled = state.theta[:-1] @ step[:-1], step[:-1] @ step[:-1], self.data.cost * change
-        length, low, high = 1.0, 0.0, np.inf
+        length, low, high = 1.0, 0.0, 2.0
+        near = np.flatnonzero(state.slack - high * np.minimum(change, 0) > -self.width / 2)
+        slack, change = state.slack[near], change[near]
+        along, bend, pulled = state.theta[:-1] @ step[:-1], step[:-1] @ step[:-1], self.data.cost[near] * change
         for _ in range(50):
-            share = self._share(state.slack - length * change)
+            share = self._share(slack - length * change)
             slope = along + length * bend - pulled @ share
-            if abs(slope) <= 0.1 * decrement:
+            if abs(slope) <= 0.1 * decrement or low > 1.4:
                 break
             low, high = (length, high) if slope < 0 else (low, length)
             second = bend + (pulled * change) @ ((share > 0) & (share < 1)) / self.width

@@ -70,6 +70,13 @@ def test_solves_stay_sound_at_both_ends_of_C(strategy, C):
         assert model.result_.objective == pytest.approx(optimum(2, C), rel=2e-4)
 
 
+@pytest.mark.parametrize("C", [1e5, 1e6])
+def test_separable_rows_at_a_large_C(C):
+    X, _ = small_table(0, sizes=(5, 4, 3), rows=60, numeric=0)
+    y = (X.c0.isin(["a", "d"]) & X.c1.isin(["b", "c"])).to_numpy()
+    assert CLSVM(C=C).fit(X, y).result_.objective == pytest.approx(2)
+
+
 @pytest.mark.parametrize("solver", solvers("clarabel", "highs", "scip", "gurobi"))
 @pytest.mark.parametrize("strategy", ["svm", "svm_c"])
 def test_neither_objective_nor_complexity_depends_on_the_solver(strategy, solver):
