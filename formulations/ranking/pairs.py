@@ -29,6 +29,8 @@ def segment_sums(G: NDArray, order: NDArray, weights: NDArray, cuts: NDArray) ->
 
 def gram(G: NDArray, weights: NDArray) -> NDArray:
     """``Gᵀ diag(weights) G``."""
+    if len(kept := np.flatnonzero(weights > 1e-12 * weights.max(initial=0))) < len(G) / 2:
+        G, weights = G[kept], weights[kept]
 
     def part(rows: slice) -> NDArray:
         scaled = G[rows] * np.sqrt(weights[rows, None])

@@ -12,7 +12,7 @@ from optrank.formulations.ranking.cores import for_pieces, in_pieces
 
 FEW_POINTS = 800  # up to here, the kernel matrix is about as small as a useful factor of it
 MOST_RANK, MOST_ENTRIES = 500, 100_000_000
-ENOUGH = 3e-3  # the share of the kernel's typical length that the factor may leave out
+ENOUGH = 1e-2  # the share of the kernel's typical length that the factor may leave out
 PIVOTS, TILE, SPAN = 50, 256, 2048
 
 Stopped: TypeAlias = Callable[[], bool]
