@@ -134,6 +134,41 @@ def into_scip():
             yield {"model": family.__name__, "size": size, "ms": 1e3 * ours, "optrank / loops": ours / hand}
 
 
+def into_gurobi():
+    """For your own eyes: Gurobi's licence forbids publishing these. The licence's size limit does not touch loading."""
+    import gurobipy
+
+    from optrank.solvers.gurobi import Gurobi
+
+    def ours(family):
+        family.optrank(m := Model())
+        backend = Gurobi()
+        backend.problem = m.compile()
+        backend.load()
+
+    def hand(family):
+        a, environment = family.arrays(), gurobipy.Env(params={"OutputFlag": 0})
+        rows = sp.csr_array((a.data, a.indices, a.indptr), (len(a.row_lower), len(a.cost))).tocsc()
+        H, floor = a.hessian and sp.csr_array(a.hessian[::-1]).tocoo(), a.row_upper == np.inf
+        columns = {"numvars": len(a.cost), "obj": a.cost, "ub": a.upper, "vtype": np.array(["C", "I"])[a.integer]}
+        sides = {
+            "sense": np.where(floor, ">", np.where(a.row_lower == a.row_upper, "=", "<")),
+            "numconstrs": len(floor),
+        }
+        sides |= {
+            "rhs": np.where(floor, a.row_lower, a.row_upper),
+            "constr_csc": (rows.data, rows.indices, rows.indptr),
+        }
+        squares = a.hessian and (H.data / (1 + (H.row == H.col)), (H.row, H.col))
+        gurobipy.loadModel(env=environment, qobj_coo=squares, **columns, **sides)
+
+    for family in FAMILIES:
+        for size in SIZES:
+            instance = family(size)
+            time, peer = (seconds(partial(build, instance), repeats=20, budget=1) for build in (ours, hand))
+            yield {"model": family.__name__, "size": size, "optrank / loadModel": time / peer}
+
+
 def the_slow_way():
     """100,000 scalar constraints in a loop, and `sum` over 100,000 terms, built and loaded into HiGHS."""
     import pyomo.environ as pe
@@ -163,4 +198,4 @@ def the_slow_way():
 
 
 if __name__ == "__main__":
-    main(into_highs_against_peers, into_scip, the_slow_way)
+    main(into_highs_against_peers, into_scip, into_gurobi, the_slow_way)

@@ -44,7 +44,6 @@ def _cbc(problem: Problem, task: Task) -> dict[str, Any]:
         "primalTolerance": 1e-9,
         "dualTolerance": 1e-9,
         "presolve": "off",
-        "preprocess": "off",
         "primalSimplex": "",
     }
     return options | (tight if task.strict else {})

@@ -201,7 +201,8 @@ def _run_procedure(trial: Trial, variant: Variant, instance: Any) -> Any:
     if not isinstance(outcome, Outcome):
         raise ModelError(f"{trial.formulation} returned {type(answer).__name__}. A procedure returns run.finish(...).")
     calls = outcome.to_dict()["calls"]
-    send(("row", _problem(variant, outcome.problem) | _figures(outcome) | {"calls": calls}))
+    tuned = {"comparable": False} if hasattr(answer, "best_params_") else {}  # it has chosen a problem of its own
+    send(("row", _problem(variant, outcome.problem) | tuned | _figures(outcome) | {"calls": calls}))
     return answer
 
 

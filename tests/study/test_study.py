@@ -255,3 +255,11 @@ def test_a_mistake_names_its_key_before_anything_runs(tmp_path, mistake, message
     with pytest.raises((OptionError, DataError), match=message):
         Study(**given | mistake).run()
     assert not (tmp_path / "out").exists()
+
+
+def test_an_estimator_that_tunes_itself_is_not_held_to_anothers_optimum(tmp_path):
+    X = np.random.default_rng(0).normal(size=(60, 2))
+    table = {"rings": (X, (X**2).sum(axis=1) > 1.4)}
+    runs = Study(table, [optrank.LPRanker(), optrank.LPRankerCV()], ["highs"], out=tmp_path).run()
+    assert runs["objective"].max() > 1.01 * runs["objective"].min()
+    assert runs["solved"].all()
