@@ -5,10 +5,15 @@ from collections.abc import Iterator
 from functools import partial
 from statistics import geometric_mean, median
 
+import pandas as pd
+from sklearn.svm import SVC
+
 from benchmarks import datasets
-from benchmarks.harness import main, peak_megabytes
+from benchmarks.harness import main, seconds
 from optrank import CLSVM, OptrankWarning, solve
 from optrank.formulations.categories import cl_bigm
+from optrank.model import Outcome
+from optrank.solvers.worker import Worker
 
 PROVEN = ("australian", "german", "careval", "solar_c", "abalone")
 LARGER = ("molecular", "adult", "mushrooms", "census_income")
@@ -19,6 +24,10 @@ def fitted(name: str, rows: int | None = None, **settings: object) -> CLSVM:
     X, y, categorical = datasets.instances().categories(name, rows)
     with warnings.catch_warnings(action="ignore", category=OptrankWarning):
         return CLSVM(categorical=categorical, scale=None, **settings).fit(X, y)
+
+
+def outcome(name: str, rows: int | None = None, **settings: object) -> Outcome:
+    return fitted(name, rows, **settings).result_
 
 
 def above_best(name: str, objective: float) -> float:
@@ -33,7 +42,7 @@ def exact() -> Iterator[dict]:
     for solver in ("scip", "highs"):
         ratios = []
         for name in PROVEN:
-            ours = fitted(name, strategy="exact", solver=solver).result_
+            ours = outcome(name, strategy="exact", solver=solver)
             X, y, categorical = datasets.instances().categories(name)
             limit = min(300, max(20 * ours.seconds, 20))
             printed = solve(cl_bigm(X, y, categorical=categorical).model, solver, time_limit=limit)
@@ -55,7 +64,7 @@ def exact() -> Iterator[dict]:
 def search() -> Iterator[dict]:
     """`search` with a limit of 10 s, over five seeds."""
     for name in PROVEN + LARGER:
-        results = [fitted(name, time_limit=10, random_state=seed).result_ for seed in SEEDS]
+        results = [outcome(name, time_limit=10, random_state=seed) for seed in SEEDS]
         excess = [round(above_best(name, result.objective), 3) for result in results]
         yield {
             "set": name,
@@ -71,7 +80,7 @@ def roundings() -> Iterator[dict]:
     """The slides' three quick strategies."""
     for name in LARGER:
         for strategy in ("svm_c", "cl_rr", "clm_rr"):
-            result = fitted(name, strategy=strategy).result_
+            result = outcome(name, strategy=strategy)
             yield {
                 "set": name,
                 "strategy": strategy,
@@ -83,7 +92,7 @@ def roundings() -> Iterator[dict]:
 def clm() -> Iterator[dict]:
     """The slides' direct strategy, given its 300 s on SCIP."""
     for name in LARGER:
-        result = fitted(name, strategy="clm", solver="scip", time_limit=300).result_
+        result = outcome(name, strategy="clm", solver="scip", time_limit=300)
         yield {
             "set": name,
             "% above best": above_best(name, result.objective),
@@ -105,16 +114,29 @@ def held_out() -> Iterator[dict]:
 def whole_tables() -> Iterator[dict]:
     """All rows of two large tables, with a limit of 60 s. Memory is the whole process's, with the data."""
     for name, rows in (("census_income", 95_130), ("amazon_access", 32_769)):
-        fit = partial(fitted, name, rows, time_limit=60)
-        result = fit().result_
+        with Worker() as worker:
+            reply = worker.call(partial(outcome, name, rows, time_limit=60))
         yield {
             "set": name,
-            "objective": f"{result.objective:.1f}",
-            "bound": f"{result.bound:.1f}",
-            "seconds": result.seconds,
-            "peak MB": round(peak_megabytes(fit)),
+            "objective": f"{reply.value.objective:.1f}",
+            "bound": f"{reply.value.bound:.1f}",
+            "seconds": reply.value.seconds,
+            "peak MB": round(reply.peak_memory / 1e6),
         }
 
 
+def plain_svm() -> Iterator[dict]:
+    """Seconds for the SVM on dummies: the built-in method, the same model on Clarabel, and scikit-learn's SVC."""
+    for name in ("german", "adult", "census_income"):
+        X, y, _ = datasets.instances().categories(name)
+        dummies = pd.get_dummies(X).to_numpy(float)
+        fits = {
+            "built in": partial(CLSVM(strategy="svm", scale=None).fit, X, y),
+            "Clarabel": partial(CLSVM(strategy="svm", scale=None, solver="clarabel").fit, X, y),
+            "SVC": partial(SVC(kernel="linear").fit, dummies, y),
+        }
+        yield {"set": name} | {label: seconds(fit) for label, fit in fits.items()}
+
+
 if __name__ == "__main__":
-    main(exact, search, roundings, clm, held_out, whole_tables)
+    main(exact, search, roundings, clm, held_out, whole_tables, plain_svm)

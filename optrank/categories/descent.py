@@ -54,7 +54,7 @@ class Descent(Smoothed):
     def fresh(self, state: State, j: int) -> NDArray:
         """A column clustered by the weight that one Newton step would give each category on its own."""
         pull, curvature = self.pulls(state, j)
-        curvature += self.data.cost.mean()
+        curvature += self.cost.mean()
         weight = self.levels(state, j)[state.labels[self.data.spans[j]]]
         return self.grouping.column_by_value(j, weight + pull / curvature, curvature)
 

@@ -41,6 +41,8 @@ class _Search:
 
     def run(self, solver: Solver) -> Relaxed:
         fitting, descent, data = self.fitting, self.descent, self.data
+        # Costs far above 1 make Newton's method slow, and change little in a first clustering.
+        descent.cost = data.cost / max(1, np.median(data.cost) / 10)
         state = descent.descend(descent.regroup(descent.refit(descent.state(fitting.best or fitting.by_rate))))
         self.judge(state)
         began = fitting.remaining
@@ -58,6 +60,8 @@ class _Search:
             if self.over or fitting.best is None:
                 break
             descent.width, later = width * spread, len(WIDTHS) - phase - 1
+            # No multiplier exceeds twice the objective, so a higher cost changes no clustering that is as good.
+            descent.cost = np.minimum(data.cost, 2 * fitting.objective)
             leave = later and fitting.remaining * later / (later + 1)
             if phase == 1 and self.restarts:  # so that one deep basin does not hold the whole search
                 self.iterate(self.rounded(relaxed, 1), [], relaxed, leave)

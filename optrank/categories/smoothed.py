@@ -38,7 +38,7 @@ class Smoothed:
     """Newton's method on the hinge rounded off over `width` (Huber), with one weight fewer than clusters a column."""
 
     def __init__(self, data: Instance, width: float) -> None:
-        self.data, self.width = data, width
+        self.data, self.width, self.cost = data, width, data.cost
         J, d = len(data.sizes), data.numeric.shape[1]
         self.owner = np.repeat(np.arange(J + d), np.append(data.n_clusters - 1, np.ones(d, int)))
         self.blocks = [slice(data.first[j] - j, data.first[j + 1] - j - 1) for j in range(J)]
@@ -80,7 +80,7 @@ class Smoothed:
         """The best weights for the state's clustering. Gives up once they are unlikely to beat the rival value."""
         self._show(state.labels)
         for _ in range(60):
-            gradient = self.curvature * state.theta - (self.data.cost * self._share(state.slack)) @ self.design
+            gradient = self.curvature * state.theta - (self.cost * self._share(state.slack)) @ self.design
             gradient[:-1] *= state.used[self.owner]
             step = -factorized(self.hessian(state))(gradient)
             decrement = -gradient @ step
@@ -105,7 +105,7 @@ class Smoothed:
         """The state with a column unused, and its mean score in the intercept."""
         weights = np.append(self.owner == j, False)
         self._show(state.labels)
-        mean = np.average(self.data.sign * (self.design[:, weights] @ state.theta[weights]), weights=self.data.cost)
+        mean = np.average(self.data.sign * (self.design[:, weights] @ state.theta[weights]), weights=self.cost)
         theta = np.append(state.theta[:-1], state.theta[-1] + mean)
         return self.at(state.labels, state.used & (np.arange(len(state.used)) != j), theta)
 
@@ -113,24 +113,25 @@ class Smoothed:
         """The second derivatives, with unused columns' weights cut off from the rest."""
         self._show(state.labels)
         band = np.flatnonzero(np.abs(state.slack) < self.width / 2)
-        rows = self.design[band] * np.sqrt(self.data.cost[band] / self.width)[:, None]
+        rows = self.design[band] * np.sqrt(self.cost[band] / self.width)[:, None]
         if not state.used.all():
             rows[:, :-1] *= state.used[self.owner]
         hessian = rows.T @ rows
-        hessian.flat[:: len(hessian) + 1] += np.maximum(self.curvature, 1e-3 * self.data.cost[0])
+        hessian.flat[:: len(hessian) + 1] += self.curvature
+        hessian[-1, -1] += 1e-3 * self.cost[0]  # for when no row is within the band
         return hessian
 
     def pulls(self, state: State, j: int) -> tuple[NDArray, NDArray]:
         """For each of a column's categories, how fast the loss falls as its weight rises, and a rough curvature."""
         data, codes = self.data, self.data.codes[:, j] - self.data.spans[j].start
-        pull = np.bincount(codes, data.cost * data.sign * self._share(state.slack))
-        return pull, np.bincount(codes, data.cost * (np.abs(state.slack) < 1) / 2)
+        pull = np.bincount(codes, self.cost * data.sign * self._share(state.slack))
+        return pull, np.bincount(codes, self.cost * (np.abs(state.slack) < 1) / 2)
 
     def harms(self, state: State, j: int) -> NDArray:
         """For each of a column's categories and clusters, the loss of its rows if it were there, at today's weights."""
         data, levels, span = self.data, self.levels(state, j), self.data.spans[j]
         rows = np.flatnonzero(state.slack > -np.ptp(levels) - self.width / 2)
-        codes, sign, cost = data.codes[rows, j] - span.start, data.sign[rows], data.cost[rows]
+        codes, sign, cost = data.codes[rows, j] - span.start, data.sign[rows], self.cost[rows]
         without = state.slack[rows] + sign * levels[state.labels[span]][codes]
         losses = [np.bincount(codes, cost * self._loss(without - sign * level), data.sizes[j]) for level in levels]
         return np.array(losses, float).T
@@ -144,7 +145,7 @@ class Smoothed:
         hessian = self.hessian(state)
 
         near = np.flatnonzero(state.slack > -np.abs(jump).max() - self.width / 2)
-        codes, cost, slack = data.codes[near], data.cost[near, None], state.slack[near, None]
+        codes, cost, slack = data.codes[near], self.cost[near, None], state.slack[near, None]
         after = slack - data.sign[near, None] * jump[codes]
         share, flat = self._share(after), codes.ravel()
         harm = np.bincount(flat, (cost * (self._loss(after, share) - self._loss(slack))).ravel(), len(jump))
@@ -174,7 +175,7 @@ class Smoothed:
         self.shown = labels
 
     def _valued(self, labels: NDArray, used: NDArray, theta: NDArray, slack: NDArray) -> State:
-        return State(labels, used, theta, slack, theta[:-1] @ theta[:-1] / 2 + self.data.cost @ self._loss(slack))
+        return State(labels, used, theta, slack, theta[:-1] @ theta[:-1] / 2 + self.cost @ self._loss(slack))
 
     def _share(self, slack: NDArray) -> NDArray:
         """The slope of the smoothed hinge."""
@@ -189,7 +190,7 @@ class Smoothed:
         length, low, high = 1.0, 0.0, 2.0
         near = np.flatnonzero(state.slack - high * np.minimum(change, 0) > -self.width / 2)
         slack, change = state.slack[near], change[near]
-        along, bend, pulled = state.theta[:-1] @ step[:-1], step[:-1] @ step[:-1], self.data.cost[near] * change
+        along, bend, pulled = state.theta[:-1] @ step[:-1], step[:-1] @ step[:-1], self.cost[near] * change
         for _ in range(50):
             share = self._share(slack - length * change)
             slope = along + length * bend - pulled @ share
