@@ -247,7 +247,7 @@ def _one_sided(p: Problem, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np
 
 
 def _kinds(p: Problem) -> np.ndarray:
-    return np.where(p.integer, np.where(p.binary, "B", "I"), "C")
+    return np.array(["C", "I", "B"]).take(p.integer.view(np.uint8) + p.binary if p.has_integers else p.integer)
 
 
 def _finite(bound: float) -> float:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import count
 from math import inf, isfinite
+from operator import gt
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -67,6 +69,10 @@ class Listing:
     def aim(self, linear: Linear, quadratic: Quadratic, constant: float, maximize: bool) -> None:
         self.objective, self.constant, self.maximize = (linear, quadratic), constant, maximize
 
+    def rename(self, new: Callable[[str], str]) -> None:
+        self.columns = {new(name): column for name, column in self.columns.items()}
+        self.rows = {new(name): row for name, row in self.rows.items()}
+
     def drop(self, name: str, value: float) -> None:
         """Take out a column that is in no row, with its cost at some value. Do it after the last `column`."""
         if name in self.columns:
@@ -79,36 +85,30 @@ class Listing:
         model = Model(self.name)
         self._place: dict[int, int] = {}
         for array in _arrays(variables, self.columns):
-            self._add_variable(model, array)
+            self._add_variable(model, *array)
         self._scope = (model.columns, len(model.columns) - 1) if model.columns else None
         for array in _arrays(constraints, self.rows):
-            self._add_constraint(model, array)
+            self._add_constraint(model, *array)
         (model.maximize if self.maximize else model.minimize)(self._scalar(*self.objective, self.constant))
         return model
 
-    def _add_variable(self, model: Model, array: Array) -> None:
-        columns = [self.columns[member] for member in array.members]
-        lower, upper = (_shaped([column[side] for column in columns], array.shape) for side in (1, 2))
-        kind = "continuous"
-        if any(integer for _, _, _, integer in columns):
-            kind = "binary" if all(0 <= low <= high <= 1 for _, low, high, _ in columns) else "integer"
-        crossed = any(low > high for _, low, high, _ in columns)  # such a model is infeasible, not wrong
-        variable = model.variable(array.name, array.shape, lower, None if crossed else upper, kind)
-        if crossed:
-            model.constrain(f"upper bound of {array.name}", variable <= upper)
-        self._place.update({column[0]: place for place, column in enumerate(columns, variable.block.start)})
+    def _add_variable(self, model: Model, name: str, shape: tuple[int, ...], members: Sequence[str]) -> None:
+        numbers, lower, upper, integer = list(zip(*map(self.columns.__getitem__, members), strict=True)) or [()] * 4
+        kind = "continuous" if not any(integer) else "binary" if min(lower) >= 0 and max(upper) <= 1 else "integer"
+        if any(map(gt, lower, upper)):  # such a model is infeasible, not wrong
+            variable = model.variable(name, shape, _shaped(lower, shape), None, kind.replace("binary", "integer"))
+            model.constrain(f"upper bound of {name}", variable <= _shaped(upper, shape))
+        else:
+            variable = model.variable(name, shape, _shaped(lower, shape), _shaped(upper, shape), kind)
+        self._place.update(zip(numbers, count(variable.block.start)))
 
-    def _add_constraint(self, model: Model, array: Array) -> None:
-        def joined(scalars: list[Expression]) -> Expression:
-            return stack(scalars).reshape(array.shape) if array.shape else scalars[0]
-
-        if rows := [self.rows[member] for member in array.members]:
-            lower, upper = [row.lower for row in rows], [row.upper for row in rows]
-            low = _shaped(lower, array.shape)
-            body = joined([self._scalar(row.linear, row.quadratic) for row in rows])
-            switches = [self._scalar([(k, 2 * on - 1)], (), 1 - on) for k, on in (row.when for row in rows if row.when)]
-            constraint = body.between(low, low if lower == upper else _shaped(upper, array.shape))
-            model.constrain(array.name, constraint, when=joined(switches) if switches else None)
+    def _add_constraint(self, model: Model, name: str, shape: tuple[int, ...], members: Sequence[str]) -> None:
+        if members:
+            linear, quadratic, lower, upper, whens = zip(*map(self.rows.__getitem__, members), strict=True)
+            switches = [self._scalar([(k, 2 * on - 1)], (), 1 - on) for k, on in filter(None, whens)]
+            body, low = _joined(list(map(self._scalar, linear, quadratic)), shape), _shaped(lower, shape)
+            constraint = body.between(low, low if lower == upper else _shaped(upper, shape))
+            model.constrain(name, constraint, when=_joined(switches, shape) if switches else None)
 
     def _scalar(self, linear: Linear, quadratic: Quadratic, constant: float = 0.0) -> Expression:
         place = self._place
@@ -125,8 +125,12 @@ def _sides(lower: float | None, upper: float | None) -> tuple[float, float]:
     )
 
 
-def _shaped(values: list[float], shape: tuple[int, ...]) -> Any:
-    return values[0] if len(set(values)) == 1 else np.reshape(values, shape)
+def _joined(scalars: list[Expression], shape: tuple[int, ...]) -> Expression:
+    return stack(scalars).reshape(shape) if shape else scalars[0]
+
+
+def _shaped(values: Sequence[float], shape: tuple[int, ...]) -> Any:
+    return values[0] if not shape or len(set(values)) == 1 else np.reshape(values, shape)
 
 
 def _arrays(known: Sequence[Array], listed: Mapping[str, object]) -> list[Array]:

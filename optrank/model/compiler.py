@@ -17,7 +17,7 @@ from .functions import Maximum
 from .names import Block
 from .numbers import is_finite
 from .problem import NO_INDICATORS, NO_PRODUCTS, Epigraph, Indicators, Problem, Products
-from .terms import LINEAR, PAIR, QUADRATIC, Terms, added, unpack
+from .terms import LINEAR, QUADRATIC, Terms, added, unpack
 
 if TYPE_CHECKING:
     from .model import Model
@@ -39,7 +39,7 @@ class _Rows:
     def add(self, name: str, constraint: Constraint) -> None:
         body = constraint.body
         self.blocks.append(Block(name, self.count, body.shape))
-        if constraint.when is None and not body.shape and all(type(p) is tuple and p[0] < PAIR for p in body.parts):
+        if constraint.when is None and body.is_plain:
             self._scalars.append(constraint)
             self.count += 1
             return
@@ -54,12 +54,11 @@ class _Rows:
         self.count += body.size
 
     def _flush(self) -> None:
-        """Turn the scalar constraints met in a row into one run, with no array made for each."""
+        """Turn the scalar constraints met in a row into one run."""
         if self._scalars:
-            rows = [constraint.body.parts for constraint in self._scalars]
-            index, value = [p[0] for row in rows for p in row], [p[1] for row in rows for p in row]
+            rows = Terms.of_rows([constraint.body.parts for constraint in self._scalars])
             lower, upper = [c.lower for c in self._scalars], [c.upper for c in self._scalars]
-            self._runs.append((len(rows), [len(row) for row in rows], index, value, lower, upper))
+            self._runs.append((rows.size, rows.lengths, rows.index, rows.value, lower, upper))
             self._scalars = []
 
     def split(self, body: Expression) -> tuple[Terms, Terms | None]:

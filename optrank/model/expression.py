@@ -53,6 +53,11 @@ class Expression:
     def blocks(self) -> dict[Hashable, Terms]:
         return by_source(self.parts)
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether it is a linear scalar whose parts are all tuples."""
+        return not self.shape and all(type(part) is tuple and part[0] < PAIR for part in self.parts)
+
     def evaluate(self, point: np.ndarray) -> Any:
         """The value at a vector of all columns."""
         total = np.zeros(self.size)
@@ -388,7 +393,7 @@ def _product(first: Expression, second: Expression, summed: bool) -> Expression:
     """The entry-by-entry product of expressions of one shape, or its sum."""
     scope = joint_scope(first.scope, second.scope)
     parts: list = []
-    if first._count == second._count == 1 and all(type(p) is tuple and p[0] < PAIR for p in first.parts + second.parts):
+    if first._count == second._count == 1 and first.is_plain and second.is_plain:
         (i, a), (j, b) = first.parts + second.parts
         parts = [((i + 1) * PAIR + j, a * b)]
     elif first._count and second._count:

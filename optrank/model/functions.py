@@ -71,6 +71,10 @@ def stack(values: Iterable[Any], axis: int = 0) -> Expression:
 
 def _joined(join: Callable[..., np.ndarray], values: Iterable[Any], **keywords: Any) -> Expression:
     pieces = [expression(value) for value in values]
+    scope = reduce(joint_scope, (piece.scope for piece in pieces), None)
+    if join is np.stack and pieces and not keywords.get("axis") and all(piece.is_plain for piece in pieces):
+        rows = Terms.of_rows([piece.parts for piece in pieces])
+        return Combination((rows.size,), scope, [rows], np.array([piece.constant for piece in pieces]))
     starts = np.cumsum([0] + [piece.size for piece in pieces])
     try:
         order = join(
@@ -91,7 +95,7 @@ def _joined(join: Callable[..., np.ndarray], values: Iterable[Any], **keywords: 
             lengths[start + 1 : start + 1 + terms.size] = terms.lengths
         index, value = (np.concatenate([getattr(terms, field) for _, terms in blocks]) for field in ("index", "values"))
         parts.append(Terms(source, size, lengths.cumsum(), index, value))
-    return Combination((size,), reduce(joint_scope, (piece.scope for piece in pieces)), parts, constant)[order]
+    return Combination((size,), scope, parts, constant)[order]
 
 
 def _diff(values: Expression, n: int = 1, axis: int = -1) -> Expression:

@@ -48,6 +48,13 @@ class Terms:
     def __init__(self, source: Hashable, size: int, layout: Any, index: np.ndarray, value: Any) -> None:
         self.source, self.size, self.layout, self.index, self.value = source, size, layout, index, value
 
+    @classmethod
+    def of_rows(cls, rows: list[list[Term]]) -> Terms:
+        """From linear scalars, with no array made for each."""
+        index = np.array([column for row in rows for column, _ in row], np.int32)
+        offsets = np.cumsum([0, *map(len, rows)])
+        return cls(LINEAR, len(rows), offsets, index, np.array([value for row in rows for _, value in row]))
+
     @property
     def width(self) -> int | None:
         return self.layout if type(self.layout) is int else None

@@ -22,25 +22,28 @@ from .names import file_format
 
 MOST_CHARACTERS = 2_000_000_000
 _PIECE = 1_000_000
+# These patterns are for the text in lower case and without comments. Each opens with a literal, which is quick to find.
+_COMMENTS = {".mps": r"\n\*.*", ".lp": r"\\.*"}
 # A reader may pass over such a section in silence, and solve another model than the file's.
 _REFUSED = {
     ".mps": {
-        "SOS constraints": r"^(SOS|SETS)\s*$|'SOSORG'",
-        "semi-continuous variables": r"^ +S[CI] +\S+ +\S+",
-        "general constraints": r"^(GENCONS|PWLOBJ|PWLNAM)\b",
-        "cones": r"^CSECTION\b",
-        "lazy constraints or user cuts": r"^(LAZYCONS|USERCUTS|DELAYEDROWS|MODELCUTS)\b",
+        r"\n(sos|sets) *\n": "SOS constraints",
+        r"'sosorg'": "SOS constraints",
+        r"\nbounds *\n( .*\n)*? +s[ci] ": "semi-continuous variables",
+        r"\n(gencons|pwlobj|pwlnam) *\n": "general constraints",
+        r"\ncsection ": "cones",
+        r"\n(lazycons|usercuts|delayedrows|modelcuts) *\n": "lazy constraints or user cuts",
     },
     ".lp": {
-        "SOS constraints": r"^[^\\\n]*\bS[12] *::",
-        "semi-continuous variables": r"^\s*semi(s|-continuous)?\s+(?!(sos|end|bin\w*|gen\w*)\b)[^\s\\<>=+-]",
-        "general constraints": r"^\s*(general constraints?|gencons|pwlobj)\s*$",
-        "lazy constraints or user cuts": r"^\s*(lazy constraints|user cuts)\s*$",
-        "several objectives": r"^\s*m\w+ +multi-objectives",
+        r"::": "SOS constraints",
+        r"\n *semi(s|-continuous)?\s+(?!(sos|end|bin\w*|gen\w*)\b)[^\s<>=+-]": "semi-continuous variables",
+        r"\n *(general constraints?|gencons|pwlobj) *\n": "general constraints",
+        r"\n *(lazy constraints|user cuts) *\n": "lazy constraints or user cuts",
+        r" multi-objectives": "several objectives",
     },
 }
-_NEEDS_SCIP = {".mps": r"^(QCMATRIX|INDICATORS)\b", ".lp": r"^[^\\\n]*->|\][^/]*?[<>=]"}
-_LAST_LINE = {".mps": r"^\s*ENDATA\b", ".lp": r"^\s*end\s*$"}
+_NEEDS_SCIP = {".mps": [r"\n(qcmatrix|indicators)\b"], ".lp": [r"->", r"\](?!\s*/)"]}
+_LAST_LINE = {".mps": r"\n *endata\b", ".lp": r"\send\s*$"}
 # How SCIP's readers, and so we, name the column and the row that stand for a quadratic objective.
 _OBJECTIVE_ROWS = {"quadobj": "quadobjvar", "qmatrix": "qmatrixvar"}
 
@@ -60,24 +63,26 @@ def read(path: str | os.PathLike[str]) -> Model:
     if len(text) > MOST_CHARACTERS:
         raise DataError(f"{path} is longer than the limit of {MOST_CHARACTERS:,} characters.")
 
-    def has(pattern: str, part: str = text) -> bool:
-        return re.search(pattern, part, re.IGNORECASE | re.MULTILINE) is not None
-
-    bounds = text.rpartition("\nBOUNDS")[2] if "\nBOUNDS" in text else ""
-    for construct, pattern in _REFUSED[suffix].items():
-        if has(pattern, bounds if suffix == ".mps" and construct.startswith("semi") else text):
+    if suffix == ".lp":  # Gurobi writes names such as x[1,2], and in that format a bracket opens quadratic terms
+        text = re.sub(r"\[(?<=\w\[)([^\s\]^*]*)\]", r"~(\1)~", text)
+    bare = re.sub(_COMMENTS[suffix], "", text.lower())
+    for pattern, construct in _REFUSED[suffix].items():
+        if re.search(pattern, bare):
             raise UnsupportedError(f"{path} has {construct}, which optrank cannot hold.")
-    if not has(_LAST_LINE[suffix], text[-10_000:]):
+    if not re.search(_LAST_LINE[suffix], bare[-10_000:]):
         raise DataError(f"{path} is cut short, or is no {suffix[1:].upper()} file: its last line is missing.")
     listing = Listing(path.name.partition(".")[0])
     with TemporaryDirectory() as folder:
         plain = Path(folder, "model" + suffix)
         plain.write_text(text, "utf-8")
         try:
-            (_read_with_scip if has(_NEEDS_SCIP[suffix]) else _read_with_highs)(str(plain), listing)
+            needs_scip = any(re.search(pattern, bare) for pattern in _NEEDS_SCIP[suffix])
+            (_read_with_scip if needs_scip else _read_with_highs)(str(plain), listing)
             if listing.rows.pop(names.KEEP, None):
                 listing.drop(names.ONE, 1.0)
                 listing.drop(names.SLACK, 0.0)
+            if "~(" in text:
+                listing.rename(lambda name: name.replace("~(", "[").replace(")~", "]"))
             return listing.model(*names.arrays_in(text, suffix))
         except (DataError, ModelError) as error:
             raise DataError(f"{path} is not a valid {suffix[1:].upper()} file. {error}") from None

@@ -209,3 +209,26 @@ def test_pyomos_other_interfaces(solver):
         if (case := Case(seed)).kind in ("LP", "MILP"):
             ours, theirs = solve(case.model()), solve(case.model(), solver, time_limit=30)
             assert (theirs.status, theirs.objective) == (ours.status, pytest.approx(ours.objective)), seed
+
+
+@pytest.mark.parametrize("suffix", [".mps", ".lp"])
+@pytest.mark.parametrize("extra", ["", "objective", "row", "indicators"])
+@pytest.mark.parametrize("solver", solvers("gurobi"))
+def test_we_read_what_another_solver_writes(solver, extra, suffix, tmp_path):
+    import gurobipy
+
+    with gurobipy.Env(params={"OutputFlag": 0}) as environment, gurobipy.Model(env=environment) as peer:
+        x, z = peer.addVars(2, 2, name="x", ub=3), peer.addVars(2, vtype="B", name="z")
+        peer.addConstrs((x.sum(i, "*") <= 4 * z[i] for i in range(2)), name="cap")
+        peer.addRange(x[0, 0] + x[1, 1], 1, 2.5)
+        peer.setObjective(x.sum() - z.sum() + 5 - (extra == "objective") * x[0, 1] ** 2, gurobipy.GRB.MAXIMIZE)
+        if extra == "row":
+            peer.addConstr(x[0, 1] ** 2 + x[0, 0] * x[0, 1] + x[0, 0] ** 2 <= 2)
+        if extra == "indicators":
+            peer.addConstr((z[0] == 1) >> (x[0, 1] <= 1))
+            peer.addConstr((z[1] == 0) >> (x[1, 1] == 1))
+        peer.optimize()
+        peer.write(str(path := tmp_path / f"m{suffix}"))
+        assert solve(m := read(path)).objective == pytest.approx(peer.ObjVal, rel=1e-4)
+    assert "x[0,1]" in m
+    assert "cap[1]" in m
