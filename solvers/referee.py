@@ -36,6 +36,9 @@ class Referee:
             first = Answer(Status.INFEASIBLE_OR_UNBOUNDED)
         else:
             first = self._attempt(self.problem, task)
+        if task.options and first.status == Status.OPTIMAL and first.point is not None:
+            own_gap_met = within(2 * task.gap, self.problem.objective(first.point), first.bound)
+            first.status = Status.OPTIMAL if own_gap_met else Status.FEASIBLE  # those options may have widened it
         answer = self._settled(first, task)
         if not self._holds(answer, task):
             answer = self._settled(self._repaired(answer, task), task)

@@ -300,3 +300,8 @@ def test_reusing_scip_touches_no_freed_memory():
         [sys.executable, "-c", script], cwd=Path(__file__).parents[2], env=environment, capture_output=True
     )
     assert (done.returncode, done.stderr, done.stdout.count(b"scip")) == (0, b"", 10)
+
+
+def test_a_wider_gap_among_the_solvers_own_options_is_no_error():
+    result = solve(packing(kind="integer"), "highs", options={"mip_rel_gap": 0.5})
+    assert (result.status, result.route, result.has_solution) == ("feasible", (), True)
