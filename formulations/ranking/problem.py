@@ -30,6 +30,11 @@ def check_points(X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None) ->
     return points, *check_rows(len(points), y, sample_weight)[1:]
 
 
+def default_C(signs: NDArray, weights: NDArray) -> float:
+    """3 over the weight of the smaller class."""
+    return 3 / min(weights[signs > 0].sum(), weights[signs < 0].sum())
+
+
 @dataclass(frozen=True, eq=False)
 class RankingProblem:
     """``min Σ α_l + C Σ w_i w_j max(0, 1 - f(x_i) + f(x_j))`` over ``α ≥ 0``, where ``f(x) = Σ y_l α_l k(x, x_l)``.

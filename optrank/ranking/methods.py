@@ -76,7 +76,7 @@ class Training:
         if method != "generate":
             return _listed(FORMS[method], problem, run, start)
         if self.prices is None or self.prices.kernel != kernel:
-            self.prices = Prices(self.points, self.signs, kernel, lambda: run.stopped)
+            self.prices = Prices(problem, lambda: run.stopped)
         return generate(problem, run, self.prices, start)
 
 

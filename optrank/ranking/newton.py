@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 from scipy.linalg.lapack import dpotrf, dtrtrs
 from scipy.optimize import nnls
 
+from optrank.errors import DataError
 from optrank.formulations.ranking import RankingProblem
 from optrank.formulations.ranking.cores import PIECE, for_pieces
 
@@ -123,6 +124,8 @@ def least_quadratic(H: NDArray, gradient: NDArray, at: NDArray) -> NDArray:
     that stayed at 0 are left out: a later step can bring them back.
     """
     diagonal = np.abs(H.diagonal())
+    if not diagonal.max() < 1e200:
+        raise DataError("The kernel's values, the weights or C are too large to compute with: scale them down.")
     ridge = 1e-13 * (diagonal + diagonal.mean()) + 1e-30
     doubtful, kept = (at == 0) | (len(at) <= 60), np.ones(len(at), bool)
     while True:

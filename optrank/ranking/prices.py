@@ -7,12 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg.lapack import dpstrf, dtrtri
 
-from optrank.formulations.ranking import Kernel
+from optrank.formulations.ranking import Kernel, RankingProblem
 from optrank.formulations.ranking.cores import for_pieces, in_pieces
+from optrank.formulations.ranking.problem import default_C
 
 FEW_POINTS = 800  # up to here, the kernel matrix is about as small as a useful factor of it
 MOST_RANK, MOST_ENTRIES = 500, 100_000_000
-ENOUGH = 1e-2  # the share of the kernel's typical length that the factor may leave out
+ENOUGH = 1e-2  # the share of the kernel's typical length that the factor may leave out, at the default C
 PIVOTS, TILE, SPAN = 50, 256, 2048
 
 Stopped: TypeAlias = Callable[[], bool]
@@ -21,15 +22,16 @@ Stopped: TypeAlias = Callable[[], bool]
 class Prices:
     """Estimates from a low-rank factor, and proofs that evaluate the kernel only for the points in doubt.
 
-    With ``K = FᵀF + E`` and `E` semidefinite, ``|(E v)_l| ≤ √E_ll Σ_i √E_ii |v_i|``. Nothing here depends on `C` or
-    on the weights, so one object serves a whole path.
+    With ``K = FᵀF + E`` and `E` semidefinite, ``|(E v)_l| ≤ √E_ll Σ_i √E_ii |v_i|``. The answers hold for any `C` and
+    weights, so one object serves a whole path.
     """
 
-    def __init__(self, points: NDArray, signs: NDArray, kernel: Kernel, stopped: Stopped) -> None:
-        self.points, self.signs, self.kernel = points, signs, kernel
+    def __init__(self, problem: RankingProblem, stopped: Stopped) -> None:
+        self.points, self.signs, self.kernel = points, _, kernel = problem.points, problem.signs, problem.kernel
         self.whole = kernel(points, points) if len(points) <= FEW_POINTS else None
         if self.whole is None:
-            self.factor, self.residual = low_rank(points, kernel, stopped)
+            larger = max(1, problem.C / default_C(problem.signs, problem.weights))  # and so are u and the errors
+            self.factor, self.residual = low_rank(points, kernel, ENOUGH / np.sqrt(larger), stopped)
             self.anchor, self.error_at_anchor = np.zeros((2, len(points)))  # u and E u, when all were last priced
             self.correction = np.zeros(len(points))  # each estimate's error when its point was last priced
             self.u = self.modelled = np.zeros(len(points))
@@ -93,7 +95,7 @@ class Prices:
         return None if stopped() else product
 
 
-def low_rank(points: NDArray, kernel: Kernel, stopped: Stopped) -> tuple[NDArray, NDArray]:
+def low_rank(points: NDArray, kernel: Kernel, enough: float, stopped: Stopped) -> tuple[NDArray, NDArray]:
     """A partial Cholesky factor of the kernel matrix, and the diagonal that it leaves.
 
     Pivots are drawn in blocks, in proportion to that diagonal, which finds outliers as well as crowds.
@@ -107,7 +109,7 @@ def low_rank(points: NDArray, kernel: Kernel, stopped: Stopped) -> tuple[NDArray
         factor[rank : rank + len(rows), span] = rows
         residual[span] = np.maximum(residual[span] - np.einsum("ij,ij->j", rows, rows), 0)
 
-    while rank < len(factor) and np.sqrt(residual).sum() > ENOUGH * np.sqrt(diagonal).sum() and not stopped():
+    while rank < len(factor) and np.sqrt(residual).sum() > enough * np.sqrt(diagonal).sum() and not stopped():
         drawn = np.argpartition(-residual / random.exponential(size=n), 2 * PIVOTS)[: 2 * PIVOTS]
         known = factor[:rank, drawn]
         R, order, found, _ = dpstrf(block(drawn, drawn) - known.T @ known, tol=1e-5 * residual.max())

@@ -6,15 +6,17 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from psutil import virtual_memory
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 
-from optrank.errors import OptionError, OptrankWarning, unknown
-from optrank.features import Columns, check_weights, encode_labels
+from optrank.errors import OptionError, OptrankWarning, TooLargeError, unknown
+from optrank.features import Columns, Table, check_weights, encode_labels
 from optrank.features.estimators import TableInputMixin, labels
 from optrank.formulations.ranking import Kernel
 from optrank.formulations.ranking.cores import cores
 from optrank.formulations.ranking.kernels import check_positive
 from optrank.formulations.ranking.pairs import Pairs
+from optrank.formulations.ranking.problem import default_C
 from optrank.model import Progress, Status
 from optrank.ranking.methods import Method, Training
 from optrank.ranking.metrics import auc, best_threshold
@@ -165,7 +167,7 @@ class LPRanker(Ranker):
         run = self._run(run)
         table, signs, weights = self._training_table(X, y, sample_weight)
         columns = Columns.learn(table, self.categorical, self.scale, weights)
-        matrix = columns.matrix(table)
+        matrix = encoded(columns, table)
         C = _chosen("C", self.C, default_C(signs, weights))
         gamma = _chosen("gamma", self.gamma, default_gamma(columns, matrix, weights, self.scale))
         kernel = Kernel(self.kernel, gamma, self.degree, self.coef0)
@@ -230,9 +232,16 @@ class LPRanker(Ranker):
         return {name: value for name, value in super().__getstate__().items() if name != "_training"}
 
 
-def default_C(signs: NDArray, weights: NDArray) -> float:
-    """3 over the weight of the smaller class."""
-    return 3 / min(weights[signs > 0].sum(), weights[signs < 0].sum())
+def encoded(columns: Columns, table: Table) -> NDArray:
+    """The training table as numbers, unless its dummies would not fit in memory with the copies that a fit makes."""
+    counts = {name: len(categories) for name, categories in columns.categorical.items()}
+    if counts and (needed := 64 * len(table) * sum(counts.values())) > virtual_memory().available:
+        widest = max(counts, key=counts.__getitem__)
+        raise TooLargeError(
+            f"A dummy for each category would take about {needed / 1e9:,.0f} GB. Column {widest!r} has "
+            f"{counts[widest]:,} categories: leave it out, group its rare ones, or use CLSVM."
+        )
+    return columns.matrix(table)
 
 
 def default_gamma(columns: Columns, matrix: NDArray, weights: NDArray, scale: str | None) -> float:

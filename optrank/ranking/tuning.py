@@ -12,9 +12,10 @@ from optrank.errors import OptionError, OptrankWarning
 from optrank.features import Columns
 from optrank.features.estimators import folds
 from optrank.formulations.ranking.kernels import check_positive
+from optrank.formulations.ranking.problem import default_C
 from optrank.model import Progress, Status
 from optrank.ranking.methods import Method
-from optrank.ranking.ranker import LPRanker, Ranker, default_C, default_gamma
+from optrank.ranking.ranker import LPRanker, Ranker, default_gamma, encoded
 from optrank.solvers import Run
 
 C_FACTORS = (0.3, 1, 3, 10)
@@ -89,7 +90,7 @@ class LPRankerCV(Ranker):
         run = self._run(run)
         table, signs, weights = self._training_table(X, y, sample_weight)
         columns = Columns.learn(table, self.categorical, self.scale, weights)
-        C, gamma = default_C(signs, weights), default_gamma(columns, columns.matrix(table), weights, self.scale)
+        C, gamma = default_C(signs, weights), default_gamma(columns, encoded(columns, table), weights, self.scale)
         factors = GAMMA_FACTORS if self.kernel in ("rbf", "poly") else (1,)
         self.gammas_ = _grid("gammas", self.gammas, gamma * np.array(factors))
         Cs = _grid("Cs", self.Cs, C * np.array(C_FACTORS))

@@ -8,7 +8,7 @@ from scipy.optimize import nnls
 
 from benchmarks import datasets
 from optrank import LPRanker, OptrankWarning
-from optrank.formulations.ranking import Kernel
+from optrank.formulations.ranking import Kernel, RankingProblem
 from optrank.ranking.newton import least_quadratic
 from optrank.ranking.prices import Prices
 from tests.installed import solvers
@@ -77,7 +77,10 @@ def test_every_method_agrees_on_80_rows(solver, formulation):
 def test_proven_prices_are_exact_wherever_they_exceed_one(kernel):
     X, y = plain.blobs(1500)
     signs, K, random = 2.0 * y - 1, kernel(X, X), np.random.default_rng(0)
-    prices, u = Prices(X, signs, kernel, lambda: False), signs * random.random(1500) * (random.random(1500) < 0.7)
+    prices, u = (
+        Prices(RankingProblem(X, signs, np.ones(1500), 1e-3, kernel), lambda: False),
+        signs * random.random(1500) * (random.random(1500) < 0.7),
+    )
     for top in (50, 1.01, 1.02, 0.5):
         u = u * (1 + 0.01 * random.normal(size=1500))
         u *= top / (signs * (u @ K)).max()

@@ -8,7 +8,7 @@ from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import GridSearchCV, StratifiedKFold
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from optrank import DataError, LPRanker, LPRankerCV, OptionError, OptrankWarning, Run, local_clustering
+from optrank import DataError, LPRanker, LPRankerCV, OptionError, OptrankWarning, Run, TooLargeError, local_clustering
 from optrank.formulations import ranking_lp
 from optrank.ranking import reduction_curve
 from tests.ranking import plain
@@ -175,3 +175,16 @@ def test_bad_labels_are_named():
         LPRankerCV().fit(X, np.arange(120) == 0)
     with pytest.raises(DataError, match="both classes"):
         LPRanker().fit(X, y).score(X, np.ones(120))
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize("ranker", [LPRanker(C=1e250), LPRanker(kernel="poly", gamma=1e45)])
+def test_numbers_that_overflow_are_named(ranker):
+    with pytest.raises(DataError, match="too large"):
+        ranker.fit(X, y)
+
+
+def test_a_column_of_too_many_categories_is_refused_by_name():
+    frame = pd.DataFrame({"id": np.arange(200_000)})
+    with pytest.raises(TooLargeError, match="'id' has 200,000 categories"):
+        LPRanker(categorical=["id"]).fit(frame, frame["id"] % 2)
