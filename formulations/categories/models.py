@@ -172,7 +172,8 @@ class Assignment(Formulation[Clustering]):
 
 class CL(Assignment):
     def __init__(self, data: Instance, M: float | None = None) -> None:
-        super().__init__(data, "CL", np.inf if M is None else _positive(M))
+        self.M = np.inf if M is None else _positive(M)
+        super().__init__(data, "CL", self.M)
         self.complete((self.omega_bar[data.column] * self.z).sum(axis=1))
 
 

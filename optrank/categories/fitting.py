@@ -107,9 +107,11 @@ class Fitting:
         limits |= {"time_limit": self.remaining, "callback": relay}
         result = self.run.solve(scaled if unit < 1 else model, solver, purpose=purpose, **limits)
         result.bound *= unit
-        if result.status not in (Status.OPTIMAL, Status.LOCAL_OPTIMUM, Status.FEASIBLE):
-            failed = result.status in (Status.INFEASIBLE, Status.UNBOUNDED, Status.INFEASIBLE_OR_UNBOUNDED)
-            self.limit = Status.NUMERICAL_ERROR if failed else result.status
+        # Predicting one class is always feasible, and no objective is below 0.
+        if result.status in (Status.INFEASIBLE, Status.UNBOUNDED, Status.INFEASIBLE_OR_UNBOUNDED):
+            self.limit, result.bound = Status.NUMERICAL_ERROR, 0.0
+        elif result.status not in (Status.OPTIMAL, Status.LOCAL_OPTIMUM, Status.FEASIBLE):
+            self.limit = result.status
         if not result.has_solution:
             self.message = f"{result.solver} gave no {purpose} ({result.status}), so a built-in method stood in."
         return result
@@ -159,7 +161,7 @@ class Fitting:
 
     def finish(self) -> None:
         """Solve the best clustering's SVM in full, and make its zeros exact."""
-        data, self.reserve = self.data, 0.0
+        data, self.reserve = self.data, self.reserve / 5
         classifier, free = self.capped(self.best or self.by_rate)
         # Only on a large table is this last step long enough to be cut short.
         enough = self.hurried if self.large else convex.never

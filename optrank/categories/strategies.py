@@ -122,17 +122,15 @@ def _solve(fitting: Fitting, build: Callable[[], Assignment], proof: bool = Fals
     with fitting.run.building():
         formulation = build()
         start = formulation.values(fitting.best) if fitting.best else None
-        options = (proof_options(formulation.model, fitting.run.solver) if proof else {}) | dict(
-            fitting.run.options or {}
-        )
+        options = proof_options(formulation.model, fitting.run.solver) if proof else {}
+    options = {**options, **(fitting.run.options or {})}
     gap = 0.99 * fitting.gap  # leaves room for the refit's own error
     result = fitting.solve(formulation.model, None, "clustering", start=start, gap=gap, options=options, report=True)
     if result.has_solution:
         _choose(fitting, [formulation.classifier(result)])
-    if np.isfinite(result.bound):
-        fitting.prove(min(result.bound, _beyond(formulation)))
+    fitting.prove(min(result.bound, _beyond(formulation)))
 
 
 def _beyond(formulation: Formulation[Any]) -> float:
     """The least objective of what a guessed M cuts off."""
-    return formulation.M**2 / 2 if isinstance(formulation, BigM) else np.inf
+    return formulation.M**2 / 2 if isinstance(formulation, BigM | CL) else np.inf

@@ -1,5 +1,5 @@
 import pickle
-from functools import cache, partial
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -215,7 +215,7 @@ def test_a_user_s_own_formulation():
     model = CLSVM(strategy=apart).fit(X, y)
     assert model.result_.objective == pytest.approx(expected.result_.objective, rel=2e-4)
     assert model.result_.status == "optimal"
-    assert CLSVM(strategy=partial(cl_relaxation), scale=None).fit(X, y).result_.bound <= optimum()
+    assert CLSVM(strategy=cl_relaxation, scale=None).fit(X, y).result_.bound <= optimum()
 
 
 @pytest.mark.parametrize("estimator", [CLSVM(discretize=["x0"], min_rows=3), CLSVMCV(Cs=[1, 10], cv=2)])
