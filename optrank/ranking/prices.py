@@ -60,7 +60,7 @@ class Prices:
         factored, spread = self.modelled - self.residual * u, np.sqrt(self.residual)
         ceiling = self.signs * (factored + self.error_at_anchor) + spread * (spread @ np.abs(u - self.anchor))
         doubtful = ceiling > 1
-        cost, cost_of_all = active * np.count_nonzero(doubtful), active * (n - active / 2)
+        cost, cost_of_all = active * int(doubtful.sum()), active * (n - active / 2)
         if everything := cost > cost_of_all or not self.kernel.semidefinite:
             doubtful, cost = np.ones(n, bool), cost_of_all
         if cost > budget or (exact := self._product(u, doubtful, stopped)) is None:
