@@ -26,6 +26,7 @@ PEERS: dict[str, Callable[..., dict[str, float]]] = {
 }
 GRID = tuple(float(f"1e{power}") for power in range(-6, 7))
 STATISTICS = ["mean", "std", "median"]
+STOOD_IN = "stood in"  # in the message of a fit whose solver gave no answer
 
 
 @dataclass(frozen=True)
@@ -127,23 +128,23 @@ def chosen(runs: pd.DataFrame) -> pd.DataFrame:
 
 def statistics_table(best: pd.DataFrame, figure: str, paper: pd.DataFrame) -> Comparison:
     """The slides' table of accuracy or of complexity."""
-    ours = best.groupby(["set", "method"], sort=False)[figure].agg(["count", *STATISTICS])
-    theirs = paper.stack(0, future_stack=True)[STATISTICS].add_prefix("slides: ").rename_axis(["set", "method"])
-    rows = ours.join(theirs).rename(columns={"count": "splits"}).reset_index()
-    stand_ins = best[best["reason"].str.contains("stood in")].groupby("method")["set"].unique()
-    notes = [
-        f"{method}: the solver gave no answer for a chosen C, so a simpler clustering stood in, on {', '.join(names)}."
-        for method, names in stand_ins.items()
-    ]
-    return Comparison(figure, f"{figure.capitalize()}, in percent", rows, ".2f", {"splits": "d"}, notes)
+    keys = ["set", "method"]
+    groups = best.assign(stood_in=best["reason"].str.contains(STOOD_IN)).groupby(keys, sort=False)
+    counts = pd.DataFrame({"splits": groups[figure].count(), "stand-ins": groups["stood_in"].sum()})
+    theirs = paper.stack(0, future_stack=True)[STATISTICS].add_prefix("slides: ").rename_axis(keys)
+    rows = counts.join(groups[figure].agg(STATISTICS)).join(theirs).reset_index()
+    notes = ["A stand-in is a split on which the solver gave no answer, so categories were grouped by their rate."]
+    title = f"{figure.capitalize()}, in percent"
+    return Comparison(figure, title, rows, ".2f", dict.fromkeys(counts, "d"), notes if rows["stand-ins"].any() else [])
 
 
 def means_table(*tables: Comparison) -> Comparison:
-    """Each method's means over the sets. One that lacks a set has none."""
+    """Each method's means over the sets. One that lacks a set, or had a stand-in, has none."""
     columns = {}
     for table in tables:
+        own = table.rows.assign(mean=table.rows["mean"].mask(table.rows["stand-ins"] > 0))
         for prefix in ("", "slides: "):
-            means = table.rows.pivot(index="set", columns="method", values=f"{prefix}mean")
+            means = own.pivot(index="set", columns="method", values=f"{prefix}mean")
             columns[prefix + table.name] = means.mean(skipna=False)
     rows = pd.DataFrame(columns).loc[tables[0].rows["method"].unique()].reset_index()
     return Comparison("means", "Means over the sets, in percent", rows, ".2f")

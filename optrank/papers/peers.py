@@ -23,9 +23,8 @@ def target_encoding(split: Dataset, Cs: Sequence[float]) -> dict[str, float]:
     training, held_out = _categories(split)
     encoder = TargetEncoder(target_type="binary", cv=StratifiedKFold(5, shuffle=True, random_state=0))
     encoded = encoder.fit_transform(training, split.y)
-    return _regression(split, encoded, encoder.transform(held_out), Cs) | {
-        "weights": _values(encoder.transform(training))
-    }
+    weights = _values(encoder.transform(training))
+    return _regression(split, encoded, encoder.transform(held_out), Cs) | {"weights": weights}
 
 
 def optimal_binning(split: Dataset, Cs: Sequence[float], bins: int | None = None) -> dict[str, float]:

@@ -9,9 +9,9 @@ from sklearn.model_selection import StratifiedKFold
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 from sklearn.svm import SVC
 
-from optrank import OptrankWarning, local_clustering
+from optrank import CLSVM, OptrankWarning, local_clustering
 from optrank.papers import categories, peers, ranking
-from optrank.papers.comparison import by_set, endings
+from optrank.papers.comparison import by_set
 from optrank.study import Dataset, holdout, read_results
 from tests.cli.conftest import invoke
 
@@ -102,23 +102,22 @@ def test_the_halves_are_disjoint_and_keep_the_classes_proportion():
         assert sorted(peers.accuracies(split, y ^ (np.arange(20) == wrong)).values()) == [90, 100]
 
 
-def test_a_stand_in_and_a_failure_are_stated():
+def test_a_stand_in_and_a_failure_are_stated_and_get_no_mean():
+    X = pd.DataFrame({"job": ["cook", "nurse", "pilot", "vet"] * 5})
+    hurried = CLSVM(strategy="clm", solver="scip", time_limit=1e-9).fit(X, [0, 1, 0, 1] * 5).result_
     runs = pd.DataFrame(
         {
-            "instance": ["german/1", "german/1"],
-            "formulation": ["clm", "svm"],
-            "status": ["time_limit", "error"],
-            "reason": ["scip gave no clustering (time_limit), so a built-in method stood in.", "It crashed."],
-            "flagged": False,
-            "validation": [70, np.nan],
-            "test": [71, np.nan],
+            "formulation": ["clm", "svm", "search"],
+            "status": ["time_limit", "error", "optimal"],
+            "reason": [hurried.message, "It crashed.", ""],
+            "validation": [70, np.nan, 72],
+            "test": [71, np.nan, 73],
         }
-    )
-    accuracy, _, means, _ = categories.tables(runs)
-    assert accuracy.rows["splits"].tolist() == [1, 0]
-    assert "stood in, on german" in accuracy.notes[0]
-    assert means.rows["accuracy"].isna().tolist() == [False, True]
-    assert endings(runs).notes[-1] == "svm on german/1: It crashed."
+    ).assign(instance="german/1", flagged=False)
+    accuracy, _, means, ended = categories.tables(runs)
+    assert accuracy.rows[["splits", "stand-ins"]].to_numpy().tolist() == [[1, 1], [0, 0], [1, 0]]
+    assert means.rows["accuracy"].fillna(0).tolist() == [0, 0, 73]
+    assert ended.notes[-1] == "svm on german/1: It crashed."
 
 
 def test_the_tuned_svc_beats_the_default_where_the_default_is_too_smooth():
