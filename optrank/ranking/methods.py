@@ -39,7 +39,7 @@ class Training:
     """
 
     def __init__(self, X: NDArray, signs: NDArray, weights: NDArray, reduction: str, size: Any, threads: int) -> None:
-        self.given = X, signs, weights, reduction, size
+        self.given: tuple[Any, ...] = X, signs, weights, reduction, size
         self.name = REDUCED if reduction == "reduced" else FULL
         self.prices: Prices | None = None
         if reduction == "reduced":
