@@ -6,6 +6,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import chain, islice
 from typing import IO
 
@@ -24,9 +25,10 @@ BLOCK = 1 << 20  # characters read at once
 MAX_LINE = 1 << 22
 
 
-def read_delimited(
+@contextmanager
+def open_delimited(
     file: IO[bytes], expected: Sequence[str], separator: str | None, encoding: str | None, header: int | None
-) -> Sheet:
+) -> Iterator[Sheet]:
     notes = []
     if encoding is None:
         encoding = _encoding(file)
@@ -36,6 +38,13 @@ def read_delimited(
         text = io.TextIOWrapper(file, encoding)
     except LookupError:
         raise OptionError(f"Unknown encoding {encoding!r}.") from None
+    with text:
+        yield _sheet(text, expected, separator, header, notes)
+
+
+def _sheet(
+    text: IO[str], expected: Sequence[str], separator: str | None, header: int | None, notes: list[str]
+) -> Sheet:
     head = list(islice(_lines(text), HEAD + (header or 0)))
     head[:1] = [line.removeprefix("\ufeff") for line in head[:1]]
     separator = (

@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 
 from optrank.errors import DataError, unknown
 from optrank.tables.cells import Block, some
-from optrank.tables.delimited import read_delimited
+from optrank.tables.delimited import open_delimited
 from optrank.tables.layout import HEAD, Sheet, choose_header, shared_names
 from optrank.tables.numbers import unambiguous
 
@@ -46,7 +46,7 @@ def open_sheet(
             elif file.peek(5).startswith(b"PAR1\x15"):
                 yield _read_parquet(file)
             else:
-                yield read_delimited(file, expected, separator, encoding, header)
+                yield stack.enter_context(open_delimited(file, expected, separator, encoding, header))
         except DataError as error:
             raise DataError(f"{path}: {error}") from None
         except UnicodeError as error:

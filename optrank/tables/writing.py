@@ -50,6 +50,11 @@ def as_text(value: object) -> object:
 
 def write_csv(frame: "pd.DataFrame", path: str | PathLike[str]) -> None:
     """Write a frame without its index, atomically, keeping text as text."""
-    safe = frame.astype(object).map(as_text).rename(columns=as_text)
+    safe = frame.rename(columns=as_text)
+    for j, (_, column) in enumerate(frame.items()):
+        if column.dtype.kind == "O":
+            texts = {value for value in column.tolist() if isinstance(value, str)}
+            if formulas := {text: as_text(text) for text in texts if as_text(text) != text}:
+                safe.isetitem(j, [formulas.get(cell, cell) if isinstance(cell, str) else cell for cell in column])
     with atomic(path) as temporary:
         safe.to_csv(temporary, index=False)

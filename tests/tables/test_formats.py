@@ -99,6 +99,7 @@ WAYS = {
 }
 
 
+@pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("way", WAYS)
 def test_ways_of_saving(file, way):
     check(read_table(file(WAYS[way]), "bought"))

@@ -43,8 +43,11 @@ def test_other_values_are_untouched(value):
 
 
 def test_write_csv(tmp_path):
-    write_csv(pd.DataFrame({"=a": ["=1", "b"], "n": [-1, 2]}), tmp_path / "t.csv")
-    assert (tmp_path / "t.csv").read_text() == "'=a,n\n'=1,-1\nb,2\n"
+    write_csv(
+        pd.DataFrame({"=a": ["=1", "b"], "n": [-1, 2], "c": pd.Categorical(["@x", None]), "o": [[1], "+a"]}),
+        tmp_path / "t.csv",
+    )
+    assert (tmp_path / "t.csv").read_text() == "'=a,n,c,o\n'=1,-1,'@x,[1]\nb,2,,'+a\n"
 
 
 rows = st.lists(st.tuples(st.text('=-+1a,;" \n\ré\\', max_size=4), st.integers(-2, 2)), min_size=2, max_size=12)
