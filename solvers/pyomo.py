@@ -36,6 +36,7 @@ def _cbc(problem: Problem, task: Task) -> dict[str, Any]:
     options |= {"ratioGap": task.gap / 2, "allowableGap": task.gap / 2, "increment": min(1e-5, task.gap / 10)}
     options |= dict.fromkeys(("randomCbcSeed", "randomSeed"), task.seed + 1)  # 0 would mean the time of day
     options |= {"threads": task.threads} if task.threads > 1 else {}
+    options["preprocess"] = "off"  # it can cut off the optimum, which no check of the answer would show
     # CBC prunes a node whose integers leak through a big M, and may then call a feasible model infeasible.
     options["integerTolerance"] = min(
         1e-9 if task.strict else 1e-7, 1e-3 / max(abs(problem.matrix.data).max(initial=0), 1)
@@ -175,9 +176,6 @@ class PyomoBackend(Backend):
             if results is None:
                 return Answer(task.ended or Status.ERROR, message=failure)
             answer = self._answer(results, log, rest, task)
-        free = np.isinf(p.lower) & np.isinf(p.upper)
-        if self.program == "cbc" and answer.status == Status.INFEASIBLE and free.any() and not task.strict:
-            return self.solve(task.but(strict=True))  # its dual simplex method can give up on free variables
         answer.start_used = warm or (self.dialect.local and task.start is not None)
         return answer
 
@@ -217,6 +215,17 @@ class PyomoBackend(Backend):
                     child.kill()
 
 
+class Cbc(PyomoBackend):
+    def solve(self, task: Task) -> Answer:
+        answer, free = super().solve(task), np.isinf(self.problem.lower) & np.isinf(self.problem.upper)
+        if answer.status == Status.INFEASIBLE and free.any() and not task.strict:
+            return self.solve(task.but(strict=True))  # its dual simplex method can give up on free variables
+        if answer.status == Status.ERROR:  # without preprocessing, it crashes on some plainly infeasible models
+            second = super().solve(task.but(options={**task.options, "preprocess": "sos"}))
+            return second if second.status == Status.INFEASIBLE else answer
+        return answer
+
+
 def _bound(results: Any) -> float:
     """The bound, which Pyomo may have read from a log with three decimals or six figures."""
     bound = results.problem.lower_bound
@@ -237,5 +246,7 @@ def backend_for(program: str) -> type[Backend]:
     dialect = _DIALECTS.get(family, Dialect())
     declared = {"classes": frozenset(dialect.classes), "node_limits": dialect.node_limits}
     return type(
-        "PyomoBackend", (PyomoBackend,), {"name": f"pyomo:{program}", "program": program, "dialect": dialect} | declared
+        "PyomoBackend",
+        (Cbc if program == "cbc" else PyomoBackend,),
+        {"name": f"pyomo:{program}", "program": program, "dialect": dialect} | declared,
     )
