@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterator
 from functools import partial
+from math import inf
 from statistics import geometric_mean, median
 
 import pandas as pd
@@ -59,6 +60,15 @@ def exact() -> Iterator[dict]:
                 "ratio": f"{'' if printed.status == 'optimal' else '≥ '}{ratios[-1]:.1f}",
             }
         yield {"solver": solver, "set": f"geometric mean of the ratios: {geometric_mean(ratios):.1f}"}
+
+
+def reaching() -> Iterator[dict]:
+    """When `search` first comes within 0.1% of a proven optimum, over five seeds."""
+    for name in PROVEN:
+        traces = [outcome(name, random_state=seed).trace for seed in SEEDS]
+        near = [[step.seconds for step in trace if above_best(name, step.objective or inf) <= 0.1] for trace in traces]
+        times = [min(moments, default=inf) for moments in near]
+        yield {"set": name, "seconds, median": median(times), "longest": max(times)}
 
 
 def search() -> Iterator[dict]:
@@ -139,4 +149,4 @@ def plain_svm() -> Iterator[dict]:
 
 
 if __name__ == "__main__":
-    main(exact, search, roundings, clm, held_out, whole_tables, plain_svm)
+    main(exact, reaching, search, roundings, clm, held_out, whole_tables, plain_svm)

@@ -45,7 +45,7 @@ class CLSVM(Settings):
     class_weight : dict or "balanced", optional
     solver : str, default "auto"
         The solver of the strategy's main model. With "auto", an SVM or the relaxation of CL goes to a built-in
-        interior-point method, which is much faster on them than a general solver.
+        interior-point method, which takes starts and can stop early with a bound.
     subsolver : str, default "auto"
         The same for the auxiliary QPs: the last refit, and the relaxation in "exact".
     time_limit : float or None, default 300

@@ -1,7 +1,7 @@
 """Solver options for a proof, when the start is most likely optimal already.
 
-Looking for better points is then wasted, and so are cuts on a model that is tight. Together these options make the
-proof 3 to 30 times faster.
+Looking for better points is then wasted, and so are cuts on a model that is tight. Together these options made the
+proofs of three real tables 3 to 30 times faster.
 """
 
 from functools import cache
