@@ -52,3 +52,8 @@ def test_a_docstrings_example(documented):
     for example in doctest.DocTestFinder().find(documented, globs={}):
         runner.run(example)
     assert (runner.failures, runner.tries > 0) == (0, True)
+
+
+@pytest.mark.parametrize("name", ["rank_tumours.py", "cluster_categories.py"])
+def test_an_example_runs(name, tmp_path):
+    assert run([sys.executable, ROOT / "examples" / name], tmp_path)
