@@ -147,9 +147,10 @@ class LoadedModel:
         except BaseException:
             self._engine = None
             raise
-        if complaint := complaint or found.complaint:
-            warnings.warn(f"The start is infeasible: {complaint}.", OptrankWarning, stacklevel=3)
         result = self._result(found, incumbent, task, built)
+        if complaint := complaint or found.complaint:
+            warnings.warn(complaint := f"The start is infeasible: {complaint}.", OptrankWarning, stacklevel=3)
+            result.message = f"{complaint} {result.message}"
         result.solver = self.solver if isinstance(self.solver, str) and self.solver != "auto" else engine.backend.name
         if tracker.failure is not None:
             tracker.failure.result = result  # type: ignore[attr-defined]

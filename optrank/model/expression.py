@@ -58,6 +58,11 @@ class Expression:
         """Whether it is a linear scalar whose parts are all tuples."""
         return not self.shape and all(type(part) is tuple and part[0] < PAIR for part in self.parts)
 
+    @property
+    def _arrays(self) -> list[Terms]:
+        """The parts, with a scalar's tuples made into blocks."""
+        return self.parts if self.shape else list(self.blocks.values())
+
     def evaluate(self, point: np.ndarray) -> Any:
         """The value at a vector of all columns."""
         total = np.zeros(self.size)
@@ -74,7 +79,7 @@ class Expression:
     def rearranged(self, move: Callable[[np.ndarray], Any]) -> Expression:
         """The entries, moved as a function moves those of a numpy array of this shape."""
         parts, places = [], None
-        for terms in self.blocks.values() if self._count > _FEW or not self.shape else self.parts:
+        for terms in self._arrays:
             if terms.width == 1:
                 index = move(terms.index.reshape(self.shape))
                 value = terms.value if type(terms.value) is float else move(terms.value.reshape(self.shape)).ravel()
@@ -123,7 +128,7 @@ class Expression:
             new = np.empty(self.shape, bool).reshape(*shape).shape
         except ValueError as error:
             raise ModelError(f"Cannot reshape this expression: {error}.") from None
-        parts = self.parts if self.shape else list(self.blocks.values())
+        parts = self._arrays
         return Combination(new, self.scope, parts, self._constant_by(lambda array: array.reshape(new)))
 
     def ravel(self) -> Expression:
@@ -150,9 +155,7 @@ class Expression:
         kept = tuple(k for k in every if k not in summed)
         ordered = self if kept + summed == every else self.transpose(kept + summed)
         shape, length = tuple(self.shape[k] for k in kept), prod(self.shape[k] for k in summed)
-        parts = [
-            terms.grouped(prod(shape), length) for terms in (ordered.parts if self.shape else self.blocks.values())
-        ]
+        parts = [terms.grouped(prod(shape), length) for terms in ordered._arrays]
         constant = (
             self.constant * length if type(self.constant) is float else self._constant_by(lambda c: c.sum(summed))
         )
