@@ -52,6 +52,8 @@ def _cbc(problem: Problem, task: Task) -> dict[str, Any]:
 
 def _glpk(problem: Problem, task: Task) -> dict[str, Any]:
     options: dict[str, Any] = {"tmlim": max(int(min(task.remaining, 1e6) + 0.2), 1), "mipgap": task.gap / 2}
+    if problem.has_integers:
+        options["nointopt"] = ""  # after its integer presolver, the simplex method can cycle on close tangents
     return options | ({"xcheck": "", "nopresol": ""} if task.strict else {})
 
 

@@ -64,13 +64,8 @@ class _Search:
     """The state of one solve: the master with its tangents, the best point and the bound."""
 
     def __init__(self, bridge: OuterApproximation, inner: Solve, task: Task) -> None:
-        self.bridge, self.inner, self.task, self.source, self.master = (
-            bridge,
-            inner,
-            task,
-            bridge.source,
-            bridge.problem,
-        )
+        self.bridge, self.inner, self.task = bridge, inner, task
+        self.source, self.master = bridge.source, bridge.problem
         self.point: np.ndarray | None = None
         self.objective: float | None = None
         self.bound, self.reach, self.rounds, self.nodes = -inf, 0.0, 0, 0

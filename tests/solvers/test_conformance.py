@@ -43,7 +43,7 @@ def test_solvers_agree_with_enumeration(first):
     assert [line for seed in range(first, first + 40) for line in disagreements(seed, available_solvers())] == []
 
 
-@pytest.mark.parametrize("seed", [187, 233, 1905, 2307, 2968, 3057, 3395])
+@pytest.mark.parametrize("seed", [187, 233, 1905, 2307, 2968, 3057, 3395, 3775])
 def test_models_that_a_solver_alone_gets_wrong(seed):
     assert disagreements(seed, available_solvers()) == []
 

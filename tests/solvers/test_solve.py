@@ -234,7 +234,7 @@ def test_scip_survives_many_nonlinear_solves():
                 {"presolving/maxrounds": 0},
                 {"Presolve": 0},
                 {"presolve": "off", "preprocess": "off"},
-                {"nointopt": ""},
+                {"nopresol": ""},
             ],
             strict=True,
         )
