@@ -26,7 +26,7 @@ FOLDER = click.Path(file_okay=False, path_type=Path)
     type=click.Choice(["quick", "smaller", "full"], case_sensitive=False),
     default="quick",
     show_default=True,
-    help="About a minute, the protocol of the manual's figures, or the published one.",
+    help="Under a minute, the protocol of the manual's figures, or the published one.",
 )
 @names_option("--sets", "Only these data sets.")
 @click.option("--repeats", type=click.IntRange(1, 100), metavar="N", help="Repetitions of the folds or the split.")
