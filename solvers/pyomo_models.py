@@ -14,7 +14,7 @@ from pyomo.repn import generate_standard_repn
 
 from optrank.errors import ModelError, UnsupportedError
 from optrank.model import Model, Problem, Products, Result
-from optrank.model.assembly import Listing
+from optrank.model.assembly import Listing, in_bulk
 from optrank.model.names import Block
 
 from .bridges.epigraph import Epigraphs
@@ -35,6 +35,7 @@ def to_pyomo(model: Model) -> pe.ConcreteModel:
     return exported
 
 
+@in_bulk()
 def concrete(
     problem: Problem, columns: Sequence[Block] | None = None, rows: Sequence[Block] | None = None, sign: float = 1.0
 ) -> tuple[pe.ConcreteModel, list[Any], list[Any]]:
@@ -96,6 +97,7 @@ def from_pyomo(model: Any) -> Model:
     return _imported(model)[0]
 
 
+@in_bulk()
 def _imported(model: Any) -> tuple[Model, list[Any], list[Any]]:
     if not hasattr(model, "component_data_objects") or not model.is_constructed():
         raise ModelError("Expected a concrete Pyomo model. An abstract one needs `create_instance` first.")

@@ -39,7 +39,7 @@ def test_a_pages_code_runs(page, tmp_path):
 @pytest.mark.skipif(not shutil.which("bash"), reason="needs bash")
 @pytest.mark.parametrize("name", ["README.md", "docs/command-line.md", "docs/files.md", "docs/pictures.md"])
 def test_a_pages_commands_run(name, tmp_path):
-    """Installing is CI's own first step, and a plain `optrank compare` has its own test."""
+    """Installing is CI's own first step, and a plain `optrank compare` has a test of its own."""
     commands = [line for line in blocks(ROOT / name, "sh").splitlines() if not line.startswith("pip install")]
     output = run(["bash", "-ec", "\n".join(commands)], tmp_path)
     if name == "README.md":

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+import gc
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from itertools import count
 from math import inf, isfinite
 from operator import gt
@@ -19,6 +21,18 @@ from .terms import pack
 
 Linear = Iterable[tuple[int, float]]
 Quadratic = Iterable[tuple[int, int, float]]
+
+
+@contextmanager
+def in_bulk() -> Iterator[None]:
+    """Pause the garbage collector, which would search the growing heap of small objects again and again."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 class Array(NamedTuple):

@@ -15,7 +15,7 @@ import scipy.sparse as sp
 
 from optrank.errors import DataError, ModelError, UnsupportedError
 from optrank.model import Model
-from optrank.model.assembly import Listing
+from optrank.model.assembly import Listing, in_bulk
 
 from . import names
 from .names import file_format
@@ -48,6 +48,7 @@ _LAST_LINE = {".mps": r"\n *endata\b", ".lp": r"\send\s*$"}
 _OBJECTIVE_ROWS = {"quadobj": "quadobjvar", "qmatrix": "qmatrixvar"}
 
 
+@in_bulk()
 def read(path: str | os.PathLike[str]) -> Model:
     """Read an MPS or LP file, which may be gzipped.
 
