@@ -10,6 +10,7 @@ import scipy.sparse as sp
 
 from optrank.errors import OptionError
 from optrank.model import Problem, Status
+from optrank.model.numbers import INFINITE
 
 from .backend import Answer, Backend, Task
 
@@ -23,7 +24,6 @@ _STATUS = {
 }
 _STRICT = {"tol_gap_abs": 1e-11, "tol_gap_rel": 1e-11, "tol_feas": 1e-11, "max_iter": 500}
 _STRICT |= {"max_step_fraction": 0.9, "tol_infeas_abs": 1e-12, "tol_infeas_rel": 1e-12}
-_INFINITE = 1e20
 
 
 class Clarabel(Backend):
@@ -39,7 +39,7 @@ class Clarabel(Backend):
         lower, upper = np.concatenate([p.row_lower, p.lower]), np.concatenate([p.row_upper, p.upper])
         lower[p.products.row], upper[p.products.row] = -np.inf, np.inf
         equal = lower == upper
-        groups = [np.flatnonzero(rows) for rows in (equal, ~equal & (upper < _INFINITE), ~equal & (lower > -_INFINITE))]
+        groups = [np.flatnonzero(rows) for rows in (equal, ~equal & (upper < INFINITE), ~equal & (lower > -INFINITE))]
         # Cone row k is `sign[k]` times row `origin[k]`, where the bounds count as further rows.
         self.origin, self.sign = np.concatenate(groups), np.repeat([1.0, 1.0, -1.0], [len(rows) for rows in groups])
         self.b = np.where(self.sign > 0, upper[self.origin], -lower[self.origin])

@@ -84,7 +84,7 @@ def conflict_in(problem: Problem, engine: Engine, task: Task) -> Conflict:
         [np.zeros(m, bool), *(problem.binary & (b == v) for b, v in [(problem.lower, 0), (problem.upper, 1)])]
     )
     for epigraph in problem.epigraphs:
-        fixed[epigraph.row : epigraph.row + epigraph.pieces * epigraph.size] = True
+        fixed[epigraph.rows] = True
     kept, minimal = np.isfinite(sides), True
 
     def only(kept: np.ndarray) -> Problem:

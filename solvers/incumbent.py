@@ -36,15 +36,14 @@ class Incumbent:
     def objective(self) -> float | None:
         return self.best[1]
 
-    def offer(self, point: np.ndarray | None, bound: float = -inf) -> float | None:
-        """Keep a point if it is feasible and no worse. Returns its objective if it is feasible."""
+    def offer(self, point: np.ndarray | None, bound: float = -inf) -> None:
+        """Keep a point if it is feasible and no worse."""
         point, objective = verified(self.problem, point), None
         if point is not None:
             objective = self.problem.objective(point)
             if self.objective is None or objective <= self.objective:
                 self.best = point, objective
         self.tracker.improve(objective, bound)
-        return objective
 
     def report(self, point: np.ndarray | None, bound: float) -> None:
         self.offer(point, bound if bound < inf else -inf)

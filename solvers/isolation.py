@@ -73,12 +73,11 @@ def isolated(engine: Engine, incumbent: Incumbent, task: Task, memory_limit: flo
 
 
 class _Sender(Incumbent):
-    def offer(self, point: np.ndarray | None, bound: float = -inf) -> float | None:
+    def offer(self, point: np.ndarray | None, bound: float = -inf) -> None:
         best, steps = self.best, len(self.tracker.trace)
-        objective = super().offer(point, bound)
+        super().offer(point, bound)
         if self.best is not best or len(self.tracker.trace) > steps:
             send((None if self.best is best else self.point, self.tracker.bound))
-        return objective
 
 
 def _solve(backend: type[Backend], problem: Problem, portable: dict[str, Any], permute: int | None) -> Verdict:

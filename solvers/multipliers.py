@@ -6,6 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from optrank.model import Problem, Status
+from optrank.model.numbers import INFINITE
 
 from .backend import Answer, Task
 
@@ -34,7 +35,7 @@ def multipliers(
         ]
     )
     balance = sp.hstack([jacobian.T, -jacobian.T, sp.eye_array(n), -sp.eye_array(n)], "csr")
-    real = slack < 1e20
+    real = slack < INFINITE
     size = len(slack)
     dual = Problem(
         np.maximum(np.where(real, slack, 0), 0),

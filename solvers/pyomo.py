@@ -17,6 +17,7 @@ from pyomo.opt import SolverFactory
 
 from optrank.errors import OptionError, SolverUnavailableError, unknown
 from optrank.model import Problem, Status
+from optrank.model.numbers import INFINITE
 
 from .backend import MODEL_CLASSES, Answer, Backend, Task
 from .pyomo_models import concrete
@@ -233,7 +234,7 @@ def _bound(results: Any) -> float:
     bound = results.problem.lower_bound
     return (
         bound - max(5e-4, 5e-6 * abs(bound))
-        if isinstance(bound, float | int) and isfinite(bound) and abs(bound) < 1e20
+        if isinstance(bound, float | int) and isfinite(bound) and abs(bound) < INFINITE
         else -inf
     )
 

@@ -16,6 +16,7 @@ from optrank.errors import ModelError, UnsupportedError
 from optrank.model import Model, Problem, Products, Result
 from optrank.model.assembly import Listing, in_bulk
 from optrank.model.names import Block
+from optrank.model.numbers import INFINITE
 
 from .bridges.epigraph import Epigraphs
 from .bridges.indicators import BigM
@@ -86,7 +87,7 @@ def concrete(
 
 
 def _finite(side: float) -> float | None:
-    return side if abs(side) < 1e20 else None
+    return side if abs(side) < INFINITE else None
 
 
 def from_pyomo(model: Any) -> Model:

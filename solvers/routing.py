@@ -27,14 +27,11 @@ def route(problem: Problem, backend: type[Backend], permute: int | None = None, 
     if permute is not None:
         bridges.append(Permutation(problem, permute))
         problem = bridges[-1].problem
-    for bridge in (
-        ()
-        if direct
-        else (Squares, OuterApproximation)
-        if Squares.helps(problem) and not backend.uses_tangents
-        else (OuterApproximation,)
-    ):
-        bridges.append(bridge(problem))
+    if not direct:
+        if not backend.uses_tangents and Squares.helps(problem):  # with tangents, it is among the rewrites above
+            bridges.append(Squares(problem))
+            problem = bridges[-1].problem
+        bridges.append(OuterApproximation(problem))
         problem = bridges[-1].problem
     backend.check(problem)
     return bridges
@@ -60,17 +57,18 @@ def _obstacle(problem: Problem, backend: type[Backend]) -> str:
     return f"a model of class {problem.model_class}"
 
 
-def _takers(problem: Problem) -> Iterator[tuple[str, type[Backend], list[Bridge]]]:
+def _takers(problem: Problem) -> Iterator[str]:
     for name in filter(is_available, solver_names()):
         try:
-            yield name, backend_class(name), route(problem, backend_class(name))
+            route(problem, backend_class(name))
         except UnsupportedError:
             continue
+        yield name
 
 
 def with_alternatives(refusal: UnsupportedError, problem: Problem) -> UnsupportedError:
     """A refusal that goes on to name the solvers that would not refuse."""
-    names = ", ".join(name for name, _, _ in _takers(problem))
+    names = ", ".join(_takers(problem))
     advice = f"Installed solvers that can take this model: {names}." if names else "No installed solver can take it."
     return type(refusal)(f"{refusal} {advice}")
 
@@ -88,8 +86,8 @@ def automatic(problem: Problem) -> type[Backend]:
                 return backend
         except UnsupportedError as error:
             refusal = error
-    for _, backend, _ in _takers(problem):
-        return backend
+    for name in _takers(problem):
+        return backend_class(name)
     raise refusal
 
 

@@ -20,6 +20,7 @@ from pyscipopt.scip import Term
 
 from optrank.errors import OptionError
 from optrank.model import Products, Status
+from optrank.model.numbers import INFINITE
 
 from .backend import MODEL_CLASSES, Answer, Backend, Task
 from .changes import Changes
@@ -36,7 +37,6 @@ _STATUS = {
     "memlimit": Status.MEMORY_LIMIT,
     "userinterrupt": Status.INTERRUPTED,
 }
-_INFINITE = 1e20
 _IPOPT_OPTIONS = Path(__file__).with_name("scip_ipopt.opt")
 
 
@@ -80,7 +80,7 @@ class Scip(Backend):
     def _add_columns(self, first: int) -> None:
         p, add = self.problem, self.scip.addVar
         kinds = np.where(p.integer[first:], "I", "C").tolist()
-        numbers = (np.clip(array[first:], -_INFINITE, _INFINITE).tolist() for array in (p.lower, p.upper, p.cost))
+        numbers = (np.clip(array[first:], -INFINITE, INFINITE).tolist() for array in (p.lower, p.upper, p.cost))
         self.columns += map(add, self.column_names or repeat(""), kinds, *numbers)
 
     def _quadratic(self, products: Products) -> Expr:
@@ -91,7 +91,7 @@ class Scip(Backend):
         p, x, add_row, add_entry = self.problem, self.columns, self.scip.addCons, self.scip.addCoefLinear
         matrix = p.matrix[first:] if first else p.matrix
         special = {*p.products.row.tolist(), *p.indicators.row.tolist()}
-        lower, upper = (np.clip(side[first:], -_INFINITE, _INFINITE).tolist() for side in (p.row_lower, p.row_upper))
+        lower, upper = (np.clip(side[first:], -INFINITE, INFINITE).tolist() for side in (p.row_lower, p.row_upper))
         for row, (low, high, (begin, end)) in enumerate(
             zip(lower, upper, pairwise(matrix.indptr.tolist()), strict=True), first
         ):
@@ -115,7 +115,7 @@ class Scip(Backend):
         if switch.vtype() != "BINARY":
             self.scip.chgVarType(switch, "B")
         for sign, side in ((1, upper), (-1, -lower)):
-            if side < _INFINITE:
+            if side < INFINITE:
                 self.scip.addConsIndicator(sign * body <= side, switch, activeone=active, name=name)
                 name += name and "_lower"
 
@@ -134,8 +134,8 @@ class Scip(Backend):
         ):
             for k in where:
                 change_lower(targets[k], None)  # so that the sides never cross
-                change_upper(targets[k], min(upper[k], _INFINITE))
-                change_lower(targets[k], max(lower[k], -_INFINITE))
+                change_upper(targets[k], min(upper[k], INFINITE))
+                change_lower(targets[k], max(lower[k], -INFINITE))
         if len(changes.costs):
             objective = Expr({Term(self.columns[k]): p.cost[k] for k in np.flatnonzero(p.cost)})
             scip.setObjective(objective if self.epigraph is None else objective + self.epigraph)
@@ -193,7 +193,7 @@ class Scip(Backend):
         gap = task.gap if self.problem.model_class != "LP" else 0.0
         options: dict[str, Any] = {"misc/catchctrlc": False, "limits/gap": 0.9 * gap, "limits/absgap": 0.9 * gap}
         options |= {"randomization/randomseedshift": task.seed, "limits/totalnodes": task.node_limit or -1}
-        options |= {"limits/time": min(task.remaining, _INFINITE), "nlpi/ipopt/optfile": str(_IPOPT_OPTIONS)}
+        options |= {"limits/time": min(task.remaining, INFINITE), "nlpi/ipopt/optfile": str(_IPOPT_OPTIONS)}
         if task.strict:  # any tighter, and its LP solver complains on the console
             options["numerics/feastol"] = 1e-7
         if duals:
@@ -221,7 +221,7 @@ class Scip(Backend):
 
     def bound(self) -> float:
         bound = self.scip.getDualbound()
-        return bound if abs(bound) < _INFINITE else -inf
+        return bound if abs(bound) < INFINITE else -inf
 
     def best_point(self) -> np.ndarray:
         best = self.scip.getBestSol()

@@ -51,7 +51,7 @@ def start_columns(start: Any, problem: Problem) -> tuple[np.ndarray | None, Basi
     if np.isnan(values).all():
         return None, None
     for epigraph in problem.epigraphs:  # these follow from the rest
-        values[epigraph.column : epigraph.column + epigraph.size] = 0
+        values[epigraph.columns] = 0
     return values, basis
 
 
@@ -68,8 +68,8 @@ def objection(problem: Problem, values: np.ndarray) -> str:
     point = problem.snapped(np.nan_to_num(values))
     off = given & (abs(point - values) > TOLERANCE * np.maximum(1, abs(point)) * np.where(problem.integer, 10, 1))
     for epigraph in problem.epigraphs:
-        off[epigraph.column : epigraph.column + epigraph.size] = False
-        given[epigraph.column : epigraph.column + epigraph.size] = given.all()
+        off[epigraph.columns] = False
+        given[epigraph.columns] = given.all()
     if off.any():
         column = int(np.argmax(off))
         inside = problem.lower[column] <= values[column] <= problem.upper[column]
@@ -90,7 +90,7 @@ def complete(values: np.ndarray, engine: Engine, incumbent: Incumbent, task: Tas
     problem = incumbent.problem
     given = ~np.isnan(values)
     for epigraph in problem.epigraphs:
-        given[epigraph.column : epigraph.column + epigraph.size] = False
+        given[epigraph.columns] = False
     rest = problem.fixed(given, problem.snapped(np.nan_to_num(values)))
     brief = task.aside(
         deadline=time.monotonic() + task.remaining / 2,

@@ -17,6 +17,7 @@ from optrank.errors import ModelError
 from .expression import Combination, Expression
 from .functions import stack
 from .model import Model
+from .numbers import INFINITE
 from .terms import pack
 
 Linear = Iterable[tuple[int, float]]
@@ -134,9 +135,8 @@ class Listing:
 
 
 def _sides(lower: float | None, upper: float | None) -> tuple[float, float]:
-    return -inf if lower is None or lower <= -1e20 else float(lower), inf if upper is None or upper >= 1e20 else float(
-        upper
-    )
+    low = -inf if lower is None or lower <= -INFINITE else float(lower)
+    return low, inf if upper is None or upper >= INFINITE else float(upper)
 
 
 def _joined(scalars: list[Expression], shape: tuple[int, ...]) -> Expression:

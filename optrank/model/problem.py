@@ -86,6 +86,14 @@ class Epigraph(NamedTuple):
     row: int
     pieces: int
 
+    @property
+    def columns(self) -> slice:
+        return slice(self.column, self.column + self.size)
+
+    @property
+    def rows(self) -> slice:
+        return slice(self.row, self.row + self.pieces * self.size)
+
 
 _NONE = np.empty(0, np.int32)
 NO_PRODUCTS = Products(_NONE, _NONE, _NONE, np.empty(0))
@@ -209,11 +217,10 @@ class Problem:
         """A point with its integers rounded, within `leeway` of its bounds, and with each maximum at its true value."""
         point = np.where(self.integer, np.round(point), point) if self.has_integers else point
         point = np.minimum(np.maximum(point, self.lower - leeway), self.upper + leeway) + 0.0
-        for column, size, row, pieces in self.epigraphs:
-            rows = slice(row, row + pieces * size)
-            point[column : column + size] = 0
-            values = self.activity(point)[rows] - self.row_upper[rows]
-            point[column : column + size] = values.reshape(pieces, size).max(0)
+        for epigraph in self.epigraphs:
+            point[epigraph.columns] = 0
+            values = self.activity(point)[epigraph.rows] - self.row_upper[epigraph.rows]
+            point[epigraph.columns] = values.reshape(epigraph.pieces, epigraph.size).max(0)
         return point
 
     def broken_rows(self, point: np.ndarray) -> np.ndarray:

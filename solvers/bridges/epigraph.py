@@ -22,8 +22,8 @@ class Epigraphs(Bridge):
 
     def rewritten(self, source: Problem) -> Problem:
         owner, defines = np.full(source.n_columns, -1), np.full(source.n_rows, -1)
-        for k, (column, size, row, pieces) in enumerate(source.epigraphs):
-            owner[column : column + size] = defines[row : row + pieces * size] = k
+        for k, epigraph in enumerate(source.epigraphs):
+            owner[epigraph.columns] = defines[epigraph.rows] = k
         entries = source.matrix.tocoo()
         pushed_up = np.where(
             entries.data > 0, source.row_lower[entries.row] > -np.inf, source.row_upper[entries.row] < np.inf
