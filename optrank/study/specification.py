@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
-import chardet
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, model_validator
 
 from optrank.errors import DataError, OptionError
@@ -14,7 +13,7 @@ from optrank.study.datasets import Dataset, folds, holdout, read_dataset
 from optrank.study.instances import MODEL_FILE, REFERENCE, files, imported, named
 from optrank.study.settings import Count, Names, checked, under
 from optrank.study.variants import Variant
-from optrank.tables.delimited import ENCODINGS
+from optrank.tables.encoding import encoding_of
 
 LARGEST_FILE = 10_000_000
 Entries = Annotated[list[Any], BeforeValidator(lambda value: value if isinstance(value, list) else [value])]
@@ -112,7 +111,7 @@ def _parse(path: Path) -> dict[str, Any]:
     if path.stat().st_size > LARGEST_FILE:
         raise DataError(f"A study file may have at most {LARGEST_FILE // 10**6} MB.")
     try:
-        text = path.read_text(chardet.detect(path.read_bytes(), include_encodings=ENCODINGS)["encoding"] or "utf-8")
+        text = path.read_text(encoding_of(path.read_bytes()))
         return tomllib.loads(text.replace("\N{NO-BREAK SPACE}", " "))  # as in text copied from a web page
     except UnicodeDecodeError:
         raise DataError("This is not text. Save the study as UTF-8.") from None

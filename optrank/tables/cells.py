@@ -58,6 +58,14 @@ def blank(cells: pa.Array) -> NDArray[np.bool_]:
     return np.asarray(pc.binary_length(pc.utf8_trim_whitespace(cells))) == 0
 
 
+def emptied(cells: pa.Array, words: list[str]) -> pa.Array:
+    """The cells, with those that are one of the words made empty. The word -999 covers -999.0 too."""
+    if not words:
+        return cells
+    spellings = [*words, *(tidy(word) + zeros for word in words for zeros in ("", ".0", ",0", ".00", ",00"))]
+    return pc.if_else(pc.is_in(pc.utf8_trim_whitespace(cells), pa.array(spellings)), "", cells)
+
+
 def distinct(cells: pa.Array) -> tuple[list[str], NDArray[np.intp]]:
     """The distinct cells, tidied, in order of first appearance, and each row's place among them."""
     encoded = cells.dictionary_encode()
@@ -74,14 +82,13 @@ def tidy(text: str) -> str:
 
 def key(name: str) -> str:
     """What is left of a column's name once letter case and the spelling of spaces are set aside."""
-    return re.sub(r"[ _]", "", tidy(name).casefold())
+    return _folded(tidy(name))
 
 
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+def keys(names: Iterable[str]) -> set[str]:
+    """The keys of a whole row at once, for the search of the header. Here 3.0 is not 3."""
+    return set(_folded("\0".join(names)).split("\0"))
 
 
-def some(values: Iterable[object], shown: int = 3) -> str:
-    """The first few values, for a message."""
-    listed = [repr(value[:40]) if isinstance(value, str) else str(value) for value in values]
-    return ", ".join(listed[:shown]) + (", ..." if len(listed) > shown else "")
+def _folded(text: str) -> str:
+    return "".join(unicodedata.normalize("NFC", text).casefold().replace("_", "").split())

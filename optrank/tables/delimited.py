@@ -10,17 +10,17 @@ from contextlib import contextmanager
 from itertools import chain, islice
 from typing import IO
 
-import chardet
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
 from optrank.errors import DataError, OptionError
-from optrank.tables.cells import Block, count, holds, some
+from optrank.tables.cells import Block, holds
+from optrank.tables.encoding import EXAMINED, encoding_of
 from optrank.tables.layout import HEAD, Sheet, choose_header, shared_names
+from optrank.tables.notes import count, some
 
 SEPARATORS = "\t;|, "  # among equals the first wins, since commas and spaces also occur inside cells
-ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
 BLOCK = 1 << 20  # characters read at once
 MAX_LINE = 1 << 22
 
@@ -31,7 +31,8 @@ def open_delimited(
 ) -> Iterator[Sheet]:
     notes = []
     if encoding is None:
-        encoding = _encoding(file)
+        encoding = encoding_of(file.read(EXAMINED))
+        file.seek(0)
         if codecs.lookup(encoding).name == "cp1252":
             notes.append("Read the text as Western European (cp1252). If names look wrong, give --encoding.")
     try:
@@ -47,9 +48,10 @@ def _sheet(
 ) -> Sheet:
     head = list(islice(_lines(text), HEAD + (header or 0)))
     head[:1] = [line.removeprefix("\ufeff") for line in head[:1]]
-    separator = (
-        _separator(head, expected) if separator is None else {"tab": "\t", r"\t": "\t"}.get(separator, separator)
-    )
+    if separator is None:
+        separator = _separator(head, expected)
+    elif separator in ("tab", r"\t"):
+        separator = "\t"
     if len(separator) != 1 or separator in '"\r\n' or not separator.isascii():
         raise OptionError(f"--separator must be one character such as ';', or 'tab', not {separator!r}.")
 
@@ -58,14 +60,6 @@ def _sheet(
     notes += above
     blocks = _blocks(text, "".join(head[ends[place] :]), ends[place] + 1, rows[place], separator, notes)
     return Sheet(rows[place], blocks, separator, notes)
-
-
-def _encoding(file: IO[bytes]) -> str:
-    """What the first lines that are not plain ASCII are written in."""
-    blocks = iter(lambda: file.read(1 << 16) + file.readline(MAX_LINE), b"")
-    sample = next((block for block in blocks if not block.isascii() or b"\0" in block), b"")
-    file.seek(0)
-    return chardet.detect(sample, include_encodings=ENCODINGS)["encoding"] or "utf-8"
 
 
 def _lines(text: IO[str]) -> Iterator[str]:
@@ -89,8 +83,9 @@ def _separator(head: list[str], expected: Sequence[str]) -> str:
 
     def merit(separator: str) -> tuple[int, bool, int]:
         rows = _sample(head, separator)[0] if any(separator in line for line in head) else []
-        names = max((shared_names(row, expected) for row in rows if len(row) > 1), default=0)
-        alike = max(Counter(len(row) for row in rows if len(row) > 1).values(), default=0)
+        split = [row for row in rows if len(row) > 1]
+        names = max(shared_names(split, expected), default=0)
+        alike = max(Counter(map(len, split)).values(), default=0)
         return min(names, 2), separator != " " and 2 * alike > sum(map(any, rows)), alike
 
     merits = {separator: merit(separator) for separator in SEPARATORS}

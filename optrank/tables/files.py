@@ -15,9 +15,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from optrank.errors import DataError, unknown
-from optrank.tables.cells import Block, some
+from optrank.tables.cells import Block
 from optrank.tables.delimited import open_delimited
 from optrank.tables.layout import HEAD, Sheet, choose_header, shared_names
+from optrank.tables.notes import some
 from optrank.tables.numbers import unambiguous
 
 
@@ -72,7 +73,7 @@ def _read_workbook(file: IO[bytes], expected: Sequence[str], header: int | None,
     def merit(title: str) -> tuple[int, bool]:
         head = [list(map(str, row)) for row in sheets[title][:HEAD]]
         tabular = sum(sum(map(bool, row)) > 1 for row in head) > 1
-        return max((shared_names(row, expected) for row in head), default=0), tabular
+        return max(shared_names(head, expected), default=0), tabular
 
     best = max(map(merit, sheets))
     title, *others = (title for title in sheets if merit(title) == best)
@@ -81,7 +82,7 @@ def _read_workbook(file: IO[bytes], expected: Sequence[str], header: int | None,
     rows = [list(map(_cell_text, row)) for row in sheets[title]]
     place, notes = choose_header(rows[: HEAD + (header or 0)], range(1, len(rows) + 1), expected, header)
     block = Block.of_rows(rows[place + 1 :], range(place + 2, len(rows) + 1), len(rows[place]))
-    return Sheet(rows[place], [block], None, [f"Read the sheet {title!r}."] * (len(sheets) > 1) + notes)
+    return Sheet(rows[place], [block], None, [f"Read the sheet {title!r}.", *notes] if len(sheets) > 1 else notes)
 
 
 def _cell_text(value: object) -> str:

@@ -7,8 +7,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from optrank.tables.cells import blank, count, matches, some
-from optrank.tables.numbers import NO_NUMBER, find_unit, is_number, parse, plain_numbers, without
+from optrank.tables.cells import blank, holds, matches
+from optrank.tables.notes import count, some
+from optrank.tables.numbers import NO_NUMBER, SAMPLE, find_unit, is_number, parse, plain_numbers, without
 
 FEW = 10  # so many distinct values may well be the levels of a scale
 MANY = 20  # among so many rows, values that all differ are no accident
@@ -35,6 +36,10 @@ class Kind:
 
 def judge(name: str, cells: pa.Array) -> Kind:
     """Decide from a column's name and cells. Numbers with stray words count as numbers, so that reading them fails."""
+    words = re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+    named_id = bool({"id", "uuid", "guid"} & {*words[:1], *words[-1:]})
+    if not (named_id or re.fullmatch(ROW_LABELS, name)) and _are_measurements(cells):
+        return Kind("number")
     filled = pc.utf8_trim_whitespace(cells.filter(~blank(cells)))
     tally = filled.value_counts()
     values, counts = tally.field("values"), np.asarray(tally.field("counts"))
@@ -42,9 +47,8 @@ def judge(name: str, cells: pa.Array) -> Kind:
         return Kind("unused", "it is empty")
     if len(values) == 1 and len(filled) == len(cells):
         return Kind("unused", "it has one value only")
-    words = re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
     mostly_distinct = 2 * len(values) > len(filled)
-    if {"id", "uuid", "guid"} & {*words[:1], *words[-1:]} and len(values) > 2:
+    if named_id and len(values) > 2:
         return (
             Kind("unused", "it is an identifier") if mostly_distinct else Kind("category", "its name says it is an id")
         )
@@ -68,6 +72,15 @@ def judge(name: str, cells: pa.Array) -> Kind:
     if kind.name == "number" and np.isfinite(numbers).all() and not (numbers % 1).any():
         return _judge_integers(words, numbers, len(filled))
     return kind
+
+
+def _are_measurements(cells: pa.Array) -> bool:
+    """Plain numbers with differing fractions, and no codes. Their values are mostly distinct, and slow to count."""
+    if not holds(cells[:SAMPLE], ".") or (numbers := plain_numbers(cells)) is None:
+        return False
+    fractions = numbers[np.floor(numbers) < numbers]
+    whole = cells.filter(np.floor(numbers) == numbers)
+    return len(fractions) > 1 and fractions.min() < fractions.max() and not matches(whole, CODE).any()
 
 
 def _judge_text(values: pa.Array, counts: np.ndarray) -> Kind:

@@ -5,12 +5,15 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from optrank.errors import DataError, unknown
-from optrank.tables.cells import Block, blank, count, key, matches, some, tidy
-from optrank.tables.numbers import is_number, parse
+from optrank.tables.cells import Block, blank, key, keys, matches, tidy
+from optrank.tables.notes import count, some
+from optrank.tables.numbers import find_unit, is_number, parse, without
 
 HEAD = 100  # the rows in which the header is looked for
+FOOT = 10  # the last rows, in which a row of totals is looked for
 MAX_COLUMNS = 50_000
 TOTAL = r"\s*((grand )?totals?|totale|totaal|sum|summe|gesamt):?\s*"
 
@@ -55,6 +58,7 @@ class Sheet:
     def blocks(self) -> Iterator[Block]:
         """The rows of data, without empty rows and a row of totals."""
         empty: list[int] = []
+        previous: list[Block] = []
         rows = 0
         for block in self.source:
             filled = np.zeros(len(block), bool)
@@ -63,11 +67,11 @@ class Sheet:
                     filled |= ~blank(cells)
             empty += block.lines[~filled].tolist()
             block = block.where(filled)
-            if _ends_in_totals(block):
-                self.notes.append(f"Left out the row of totals on line {block.lines[-1]}.")
-                block = block.where(block.lines < block.lines[-1])
+            if line := _line_of_totals(previous, block, all_rows=rows == sum(map(len, previous))):
+                self.notes.append(f"Left out the row of totals on line {line}.")
+                block = block.where(block.lines != line)
             if len(block):
-                rows += len(block)
+                rows, previous = rows + len(block), [block]
                 yield block
         if not rows:
             raise DataError("The table has no rows below its header.")
@@ -75,25 +79,41 @@ class Sheet:
             self.notes.append(f"Skipped {count(len(empty), 'empty row')} (line {some(empty)}).")
 
 
-def _ends_in_totals(block: Block) -> bool:
-    """Whether the last row is called a total, and is one in some column."""
-    if len(block) < 3 or not matches(pa.array([cells[-1].as_py() for cells in block.columns]), TOTAL).any():
-        return False
-    numbers = (parse(cells, mark) for cells in block.columns for mark in ".,")
-    return any(column[-1] and np.isclose(np.nansum(column[:-1]), column[-1], rtol=1e-3) for column in numbers)
+def _line_of_totals(previous: list[Block], block: Block, all_rows: bool) -> int | None:
+    """The line of a row at the block's foot that alone is called a total, and is one in some column."""
+    feet = matches(pa.concat_arrays([cells[-FOOT:] for cells in block.columns]), TOTAL)
+    for j in np.flatnonzero(feet.reshape(len(block.columns), -1).any(axis=1)):
+        line, *others = block.lines[matches(block.columns[j], TOTAL)]
+        if others:  # a category
+            continue
+        rows = Block.joined([*previous, block.where(block.lines <= line)])
+        columns = (without(cells, find_unit(cells)) for cells in rows.columns)
+        if len(rows) > 2 and any(_ends_in_sum(parse(cells, mark), all_rows) for cells in columns for mark in ".,"):
+            return int(line)
+    return None
 
 
-def shared_names(row: Sequence[str], expected: Iterable[str]) -> int:
-    return len(set(map(key, row)) & set(map(key, expected)))
+def _ends_in_sum(numbers: NDArray[np.float64], all_rows: bool) -> bool:
+    """Of a long file only the last rows are at hand, and there a total is more than all of them together."""
+    above, total = numbers[:-1], numbers[-1]
+    if not all_rows and abs(total) > np.nansum(np.abs(above)) > 0:
+        return True
+    return bool(total and np.isclose(np.nansum(above), total, rtol=1e-3))
+
+
+def shared_names(rows: Iterable[Sequence[str]], expected: Sequence[str]) -> list[int]:
+    """How many of the expected names each row holds."""
+    wanted = set(map(key, expected))
+    return [len(wanted & keys(row)) for row in rows]
 
 
 def find_header(rows: Sequence[Sequence[str]], expected: Sequence[str]) -> int:
     """The first row with the most of the expected names, or else the first that is as full as any."""
-    filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
+    filled = [sum(map(bool, map(str.strip, row))) for row in rows]
     if not any(filled):
         raise DataError("The file is empty.")
     fullest = max(filled)
-    scores = [(shared_names(row, expected), 2 * n > fullest) for row, n in zip(rows, filled, strict=True)]
+    scores = [(names, 2 * n > fullest) for names, n in zip(shared_names(rows, expected), filled, strict=True)]
     if max(scores)[0]:
         return scores.index(max(scores))
     # A column of row numbers often has no name.

@@ -14,12 +14,13 @@ from numpy.typing import NDArray
 
 from optrank.errors import DataError
 from optrank.features import Category, Columns, Name
-from optrank.tables.cells import Block, count, distinct, some, tidy
+from optrank.tables.cells import Block, distinct, emptied, tidy
 from optrank.tables.files import open_sheet
-from optrank.tables.labels import read_labels
+from optrank.tables.labels import labelled, read_labels
 from optrank.tables.layout import Sheet
+from optrank.tables.notes import count, missing_values, some
 from optrank.tables.numbers import Notation, find_currency
-from optrank.tables.table import Schema, emptied, given_notation, labelled
+from optrank.tables.table import Schema
 
 
 class NewRows:
@@ -56,8 +57,9 @@ class NewRows:
         block = Block.joined(list(self.sheet.blocks()))
         block.columns[at] = emptied(block.columns[at], self.schema.missing)
         block = labelled(block, at, self.notes)
-        y, _, notes = read_labels(target, block.columns[at], block.lines, self.schema.labels[1])
-        self.notes += notes
+        negative, positive = self.schema.labels
+        only_two = negative != f"not {positive}"
+        y, _ = read_labels(target, block.columns[at], block.lines, self.notes, positive, only_two=only_two)
         X = self._features(block)
         self._sum_up()
         return X, y
@@ -66,8 +68,7 @@ class NewRows:
         for name, unseen in self.unseen.items():
             rows = count(unseen.total(), "row")
             self.notes.append(f"In {name!r}, the model has not seen {some(unseen)} ({rows}).")
-        if gaps := [f"{number:,} in {name!r}" for name, number in self.gaps.items() if number]:
-            self.notes.append(f"Missing values: {', '.join(gaps)}.")
+        self.notes += missing_values(self.gaps)
 
     def _features(self, block: Block) -> pd.DataFrame:
         cells = {name: emptied(block.columns[j], self.schema.missing) for name, j in self.places.items()}
@@ -106,7 +107,8 @@ def open_rows(
     **reading: Any,
 ) -> Iterator[NewRows]:
     """Open a file of rows for a model with these columns. The keywords are `read_table`'s, on how it is written."""
-    notation, schema = given_notation(decimal), replace(schema, missing=[*schema.missing, *missing])
+    schema = replace(schema, missing=[*schema.missing, *missing])
+    notation = Notation(decimal, schema.missing)
     with open_sheet(path, [name for name in columns.names if isinstance(name, str)], **reading) as sheet:
         if not notation.given and sheet.separator == schema.separator:
             notation.mark = schema.decimal

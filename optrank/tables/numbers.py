@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,12 +9,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from optrank.errors import DataError
+from optrank.errors import DataError, OptionError
 from optrank.tables.cells import blank, holds, matches, raw
 
 OTHER = {".": ",", ",": "."}
 GAPS = " '’\u00a0\u202f"  # between thousands
 CURRENCIES = "$€£¥"
+MULTIPLES = ["k", "K", "M"]
 NO_NUMBER = r"\s*(|n/?a|nan|null|none|#n/a|<na>|\?|-|\.)\s*"  # missing among numbers, though a category elsewhere
 SAMPLE = 2000  # the rows that show a file's decimal mark
 
@@ -94,12 +94,15 @@ def marks_shown(columns: Iterable[pa.Array]) -> set[str]:
     return shown
 
 
-@dataclass
 class Notation:
     """Reads a file's numbers. Only a cell like 1.234 needs the decimal mark, and it is never guessed for one."""
 
-    mark: str | None
-    given: bool = False
+    def __init__(self, decimal: str | None, missing: list[str]) -> None:
+        if decimal not in (None, ".", ","):
+            raise OptionError(f"decimal must be '.' or ',', not {decimal!r}.")
+        self.mark, self.given = decimal, decimal is not None
+        # A number that stands for a missing value does so however a cell spells it: -999, -999.000 or -9.99E+02.
+        self.missing = parse(pa.array(missing, pa.string()), decimal or ".")
 
     def learn(self, columns: Iterable[tuple[pa.Array, str]], separator: str | None) -> None:
         """Take the mark from the numeric columns and their units, unless the user gave it."""
@@ -114,13 +117,15 @@ class Notation:
     def read(self, name: str, cells: pa.Array, unit: str, lines: NDArray, advice: str = "") -> NDArray[np.float64]:
         """A column's numbers, NaN where one is missing. A cell that is neither raises, with the advice."""
         values = self._bare(name, without(cells, unit), lines, advice)
-        if unit != "%":
+        if len(self.missing):
+            values = np.where(np.isin(values, self.missing), np.nan, values)
+        if unit not in ("%", *MULTIPLES):
             return values
-        # 12% is 0.12, which is how a workbook stores it. A bare 12 could be either.
-        percent = np.asarray(pc.match_substring(cells, "%"))
-        if len(bare := np.flatnonzero(~percent & (np.abs(values) > 1))):
-            raise DataError(f"Column {name!r} holds percentages, but line {lines[bare[0]]} lacks the % sign.")
-        return np.where(percent, values / 100, values)
+        # 12% is 0.12, which is how a workbook stores it. A bare 12 could be either, and so could 500 beside 1.5k.
+        marked = np.asarray(pc.match_substring(cells, unit))
+        if len(bare := np.flatnonzero(~marked & (np.abs(values) > (1 if unit == "%" else 0)))):
+            raise DataError(f"Column {name!r} is in {unit}, but line {lines[bare[0]]} lacks the {unit} sign.")
+        return np.where(marked, values / 100, values) if unit == "%" else values
 
     def _bare(self, name: str, cells: pa.Array, lines: NDArray, advice: str) -> NDArray[np.float64]:
         if (values := plain_numbers(cells, self.mark)) is not None:

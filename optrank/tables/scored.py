@@ -21,12 +21,12 @@ ROWS = 1 << 16  # written at once
 class ScoredRows:
     """Collects blocks of rows and their scores, then writes them as CSV or JSON.
 
-    Memory holds one block and a few numbers a row. A column that is named like one of ours gets the prefix "input_".
+    Memory holds one block and a few numbers a row.
     """
 
     def __init__(self, spool: IO[bytes], header: list[str], labels: list[str], as_json: bool) -> None:
         self.spool, self.as_json = spool, as_json
-        self.header = [f"input_{name.strip()}" if key(name) in ADDED else name for name in header]
+        self.header = _own_names(header, as_json)
         self.labels = self._cells(pa.array(labels))
         self.scores, self.starts = array("d"), array("q", [0])  # these grow in place
 
@@ -70,6 +70,19 @@ class ScoredRows:
             pieces.append(self.spool.read(end - begin))
         offsets = np.append(0, np.cumsum(starts[rows + 1] - starts[rows])).astype(np.int32)
         return pa.StringArray.from_buffers(len(rows), pa.py_buffer(offsets), pa.py_buffer(b"".join(pieces)))
+
+
+def _own_names(header: list[str], as_json: bool) -> list[str]:
+    """The input's names, with "input_" before those that are ours. JSON would lose all but one column of a name."""
+    names = []
+    taken, first = set(header), {name: j for j, name in reversed(list(enumerate(header)))}
+    for j, name in enumerate(header):
+        if key(name) in ADDED or (as_json and first[name] < j):
+            while name in taken:
+                name = f"input_{name.strip()}"
+            taken.add(name)
+        names.append(name)
+    return names
 
 
 def _ranks(scores: NDArray[np.float64]) -> NDArray[np.uint32]:

@@ -7,15 +7,15 @@ from os import PathLike
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from optrank.errors import DataError, OptionError
-from optrank.tables.cells import Block, blank, count, distinct, some, tidy
+from optrank.tables.cells import Block, blank, distinct, emptied
 from optrank.tables.files import open_sheet
 from optrank.tables.kinds import Kind, judge
-from optrank.tables.labels import read_labels
+from optrank.tables.labels import labelled, read_labels
 from optrank.tables.layout import Sheet
+from optrank.tables.notes import missing_values
 from optrank.tables.numbers import Notation, find_unit
 
 
@@ -128,10 +128,11 @@ def read_table(
     DataError
         If the file is damaged or ambiguous. The message names the place and the option that settles it.
     """
-    notation = given_notation(decimal)
+    missing = _listed(missing)
+    notation = Notation(decimal, missing)
     expected = [target] if target else []
     with open_sheet(path, expected, separator=separator, encoding=encoding, header=header, sheet=sheet) as source:
-        schema = Schema(missing=_listed(missing), separator=source.separator)
+        schema = Schema(missing=missing, separator=source.separator)
         kinds = _given_kinds(source, {"category": categorical, "number": numeric, "unused": ignore})
         at = source.place(target) if target else None
         block = Block.joined(list(source.blocks()))
@@ -141,8 +142,7 @@ def read_table(
             schema.target = source.names[at]
             block = labelled(block, at, notes)
             label = None if positive is None else str(positive)
-            y, schema.labels, said = read_labels(schema.target, block.columns[at], block.lines, label)
-            notes += said
+            y, schema.labels = read_labels(schema.target, block.columns[at], block.lines, notes, label)
         columns = {
             j: cells
             for j, cells in enumerate(block.columns)
@@ -150,20 +150,6 @@ def read_table(
         }
         X, left_out = _features(source, columns, block.lines, kinds, notation, schema)
         return Table(X, y, schema, left_out, notes)
-
-
-def given_notation(decimal: str | None) -> Notation:
-    if decimal not in (None, ".", ","):
-        raise OptionError(f"decimal must be '.' or ',', not {decimal!r}.")
-    return Notation(decimal, given=decimal is not None)
-
-
-def emptied(cells: pa.Array, missing: list[str]) -> pa.Array:
-    """The cells, with those that say "missing" made empty. The word -999 covers -999.0 too."""
-    if not missing:
-        return cells
-    words = [*missing, *(tidy(word) + zeros for word in missing for zeros in ("", ".0", ",0", ".00", ",00"))]
-    return pc.if_else(pc.is_in(pc.utf8_trim_whitespace(cells), pa.array(words)), "", cells)
 
 
 def _listed(names: Iterable[str]) -> list[str]:
@@ -180,16 +166,6 @@ def _given_kinds(source: Sheet, given: dict[str, Iterable[str]]) -> dict[int, st
     return kinds
 
 
-def labelled(block: Block, target: int, notes: list[str]) -> Block:
-    """The rows that have a label."""
-    unlabelled = blank(block.columns[target])
-    if unlabelled.all():
-        raise DataError("The target column is empty.")
-    if len(lines := block.lines[unlabelled]):
-        notes.append(f"Left out {count(len(lines), 'row')} without a label (line {some(lines)}).")
-    return block.where(~unlabelled)
-
-
 def _features(
     source: Sheet,
     columns: dict[int, pa.Array],
@@ -200,10 +176,7 @@ def _features(
 ) -> tuple[pd.DataFrame, dict[str, str]]:
     """The columns that are features, and the reasons against the others. Completes the schema and the notes."""
     kinds = {
-        j: Kind(given[j], unit=find_unit(cells) * (given[j] == "number"))
-        if j in given
-        else judge(source.names[j], cells)
-        for j, cells in columns.items()
+        j: _stated(given[j], cells) if j in given else judge(source.names[j], cells) for j, cells in columns.items()
     }
     notation.learn([(columns[j], kind.unit) for j, kind in kinds.items() if kind.name == "number"], source.separator)
     schema.decimal = notation.mark
@@ -231,9 +204,12 @@ def _features(
             " ".join(["No column is left to learn from.", *source.notes, "See --categorical and --numeric."])
         )
     X = pd.DataFrame(features)
-    if gaps := [f"{number:,} in {name!r}" for name, number in X.isna().sum().items() if number]:
-        source.notes.append(f"Missing values: {', '.join(gaps)}.")
+    source.notes += missing_values(X.isna().sum())
     return X, left_out
+
+
+def _stated(kind: str, cells: pa.Array) -> Kind:
+    return Kind(kind, unit=find_unit(cells) if kind == "number" else "")
 
 
 def _categories(name: str, cells: pa.Array, notes: list[str], as_written: bool) -> pd.Categorical:

@@ -6,7 +6,7 @@ import pytest
 
 from optrank import DataError, OptionError, read_table
 from optrank.features import Columns
-from optrank.tables import open_rows
+from optrank.tables import delimited, open_rows
 
 N = 60
 RANDOM = np.random.default_rng(0)
@@ -182,3 +182,41 @@ def test_new_rows_are_never_guessed(reread):
         reread("code,city,price,share\n7,NA,cheap,5%\n")
     with pytest.raises(DataError, match="Unknown column 'price'"):
         reread("code,city,share\n7,NA,5%\n")
+
+
+@pytest.mark.parametrize("block", [1 << 20, 100, 333, 1000])
+@pytest.mark.parametrize(("cell", "below"), [("{}", ""), ("{}", "Exported on Monday,,\n"), ("${}", "")])
+def test_a_row_of_totals_is_left_out_however_long_the_file(file, monkeypatch, block, cell, below):
+    monkeypatch.setattr(delimited, "BLOCK", block)
+    amounts = MEASURES * 5
+    rows = "firm,x,y\n" + "".join(f"f{i % 3},{cell.format(x)},{i % 2}\n" for i, x in enumerate(amounts))
+    for last, kept in ((round(sum(amounts), 2), []), (70.5, [70.5])):
+        table = read_table(file(f"{rows}Total,{cell.format(last)},1\n{below}"), "y")
+        assert table.X.x.tolist() == amounts + kept
+
+
+@pytest.mark.parametrize("cell", ["-999.000", "-9.99E+02", "-999 kg"])
+def test_a_number_that_stands_for_missing_does_in_any_spelling(read, cell):
+    values = [cell, *(f"{value}{' kg' * cell.endswith('kg')}" for value in MEASURES[1:])]
+    np.testing.assert_array_equal(read(values, missing="-999").X.c, [np.nan, *MEASURES[1:]])
+
+
+def test_thousands_are_not_mixed_with_bare_numbers(read):
+    with pytest.raises(DataError, match="line 2 lacks the k sign"):
+        read(["500", *(f"{value}k" for value in MEASURES[1:])])
+
+
+def test_codes_among_fractions_are_categories(read):
+    assert read(["250.01", "401.9", "008"] * 20).X.c.cat.categories.tolist() == ["008", "250.01", "401.9"]
+
+
+def test_a_third_label_in_new_rows_is_negative_only_if_it_was_in_training(file):
+    def labels(training, **options):
+        table = read_table(file(f"x,y\n1.5,yes\n2.5,no\n3.5,{training}\n", "training.csv"), "y", positive="yes")
+        with open_rows(file("x,y\n1,no\n2,NA\n3,yes\n"), Columns.learn(table.X), table.schema, **options) as rows:
+            return rows.with_labels("y")[1].tolist()
+
+    assert labels("maybe") == [0, 0, 1]
+    assert labels("no", missing=["NA"]) == [0, 1]
+    with pytest.raises(DataError, match="needs two labels, but has 3"):
+        labels("no")

@@ -73,3 +73,10 @@ def test_scored_rows_against_the_standard_parsers(rows, as_json, best_first):
     else:
         safe = [[str(as_text(cell)) for cell in row] for row in [header, *expected]]
         assert list(csv.reader(io.StringIO(written, newline=""))) == safe
+
+
+def test_no_column_is_lost_to_another_of_its_name():
+    output = scored.ScoredRows(io.BytesIO(), ["a", "a", "score", "input_score"], ["no", "yes"], as_json=True)
+    output.add(Block.of_rows([list("1234")], [2], 4), np.ones(1))
+    (row,) = json.loads(b"".join(output.text()))
+    assert list(row.items())[:4] == [("a", "1"), ("input_a", "2"), ("input_input_score", "3"), ("input_score", "4")]
