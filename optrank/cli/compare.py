@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from optrank.cli.options import column_options, comma_list, json_option, reading_options
+from optrank.cli.options import column_options, json_option, names_option, only_given, reading_options
 from optrank.cli.output import Exit, print_facts, print_json, say
+from optrank.cli.studies import retry_option, run_study, scheduler_option, workers_option
 from optrank.errors import OptionError
 
 if TYPE_CHECKING:
@@ -20,16 +21,16 @@ BUNDLED_TIME_LIMIT = 10
 @click.command()
 @click.argument("inputs", nargs=-1, metavar="[INPUT]...")
 @click.option("--target", metavar="COLUMN", help="A table's column of labels.")
-@click.option("--formulations", multiple=True, callback=comma_list, metavar="A,B", help="Names, or file.py:function.")
-@click.option("--solvers", multiple=True, callback=comma_list, metavar="A,B", help="[default: all that are installed]")
+@names_option("--formulations", "Names, or file.py:function.")
+@names_option("--solvers", "[default: all that are installed]")
 @click.option("--time-limit", type=float, metavar="S", help="Seconds for each run.  [default: 60]")
 @click.option("--seeds", type=int, metavar="N", help="Repeat each run, with rows and columns permuted.")
 @click.option("--out", type=click.Path(file_okay=False), metavar="DIR", help="Where runs are kept.  [default: results]")
 @click.option("--threads", type=int, metavar="N", help="Threads for each run.  [default: 1]")
 @click.option("--memory-limit", metavar="SIZE", help="Memory for each run, such as 4GB.  [default: its share]")
-@click.option("--workers", type=int, metavar="N", help="Runs at once.  [default: as many as fit on the cores]")
-@click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
-@click.option("--retry", is_flag=True, help="Repeat stored runs that failed or ran out of memory.")
+@workers_option
+@scheduler_option
+@retry_option
 @click.option("--dry-run", is_flag=True, help="Only count the runs, and give their worst-case time.")
 @json_option
 @column_options
@@ -60,12 +61,11 @@ def compare(
     """
     from tempfile import TemporaryDirectory
 
-    from optrank.cli.standings import print_runs, print_standings
+    from optrank.cli.standings import print_results
     from optrank.study import Report
     from optrank.study.progress import duration
-    from optrank.study.store import RESUME
 
-    given = {name: value for name, value in given.items() if value not in (None, [])}
+    given = only_given(given)
     keep = bool(inputs or "out" in given)
     with ExitStack() as stack:
         if not keep:
@@ -73,33 +73,23 @@ def compare(
         study = _study(inputs, target, columns | reading, given)
         if dry_run:
             plan = study.plan(retry=retry)
-            facts = {"runs": len(plan.trials), "stored": len(plan.trials) - len(plan.todo), "workers": plan.workers}
+            facts = {"runs": len(plan.trials), "stored": plan.stored, "workers": plan.workers}
             if as_json:
                 return print_json(facts | {"worst_case_seconds": plan.worst_case})
             return print_facts(facts | {"worst case": duration(plan.worst_case)})
-        try:
-            study.run(retry=retry, on_plan=_announce)
-        except KeyboardInterrupt:
-            if keep:
-                say(RESUME)
-            raise
+        run_study(study, retry, kept=keep)
         report = Report(study.out)
 
     if as_json:
         print_json(report.runs.drop(columns=["trace"]).to_dict("records"))
-    elif not print_runs(report) or any(len(ranking.times) > 2 for ranking in report.rankings):
-        print_standings(report)
+    else:
+        print_results(report)
     say(
         f"\nThe report is {report.write()}" if keep else "\nAdd --out DIR to keep the runs and get a report with plots."
     )
     if report.runs["flagged"].any() or report.runs["status"].isin(["refused", "error"]).all():
         sys.exit(Exit.NO_ANSWER)
     return None
-
-
-def _announce(plan: Any) -> None:
-    stored = len(plan.trials) - len(plan.todo)
-    say(f"Runs: {len(plan.todo):,} to make" + (f", {stored:,} stored already." if stored else "."))
 
 
 def _study(inputs: tuple[str, ...], target: str | None, reading: dict[str, Any], given: dict[str, Any]) -> "Study":

@@ -25,9 +25,9 @@ def fit_with_progress(estimator: Any, X: Any, y: Any, title: str, time_limit: fl
     """Fit under the estimator's own settings but this time limit, showing the gap as it closes."""
     own = {"time_limit": estimator.time_limit, "callback": None}
     with solver_progress(title, shown=not estimator.log) as callback:
-        estimator.set_params(time_limit=None if time_limit == math.inf else time_limit, callback=callback).fit(
-            X, y
-        ).set_params(**own)
+        estimator.set_params(time_limit=None if time_limit == math.inf else time_limit, callback=callback)
+        estimator.fit(X, y)
+    estimator.set_params(**own)
 
 
 def input_of(estimator: Any) -> tuple[Columns, Schema]:

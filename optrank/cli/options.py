@@ -63,6 +63,11 @@ def names_option(flag: str, help: str, *into: str) -> Callable:
     return click.option(flag, *into, multiple=True, callback=comma_list, metavar="A,B", help=help)
 
 
+def only_given(values: dict[str, Any]) -> dict[str, Any]:
+    """The options that the user gave, so that the others keep the library's defaults."""
+    return {name: value for name, value in values.items() if value not in (None, [])}
+
+
 def _gathered(into: str, **options: Callable) -> Callable:
     """A decorator that adds the options, and hands those given to the command as one dict."""
 
@@ -70,7 +75,7 @@ def _gathered(into: str, **options: Callable) -> Callable:
         @wraps(command)
         def gather(**arguments: Any) -> Any:
             values = {name: arguments.pop(name) for name in options}
-            return command(**arguments, **{into: {k: v for k, v in values.items() if v not in (None, [])}})
+            return command(**arguments, **{into: only_given(values)})
 
         for option in reversed(options.values()):
             gather = option(gather)

@@ -12,6 +12,8 @@ from typing import Any
 
 import click
 
+from optrank.terminal import is_watched, progress
+
 
 class Exit(IntEnum):
     """The exit codes."""
@@ -78,31 +80,9 @@ def print_facts(facts: Mapping[str, object]) -> None:
 
 
 @contextmanager
-def progress(title: str, total: int | None = None) -> Iterator[Callable[..., None]]:
-    """Show a live line on standard error, if that is a terminal. Yields `update(detail="", advance=0, total=None)`."""
-    if not sys.stderr.isatty():
-        yield lambda *_, **__: None
-        return
-
-    from rich import progress as bars
-    from rich.console import Console
-
-    columns = [
-        bars.SpinnerColumn(),
-        bars.TextColumn("{task.description}", markup=False),
-        *([bars.BarColumn(20), bars.MofNCompleteColumn()] if total is not None else []),
-        bars.TimeElapsedColumn(),
-        bars.TextColumn("{task.fields[detail]}", markup=False),
-    ]
-    with bars.Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as live:
-        task = live.add_task(title, total=total, detail="")
-        yield lambda detail="", advance=0, total=None: live.update(task, detail=detail, advance=advance, total=total)
-
-
-@contextmanager
 def solver_progress(title: str, shown: bool = True) -> Iterator[Callable[[Any], None] | None]:
     """Yield a solver's callback that shows the objective, the bound and the gap, or None if nobody would see it."""
-    if not (shown and sys.stderr.isatty()):
+    if not (shown and is_watched()):
         yield None
         return
     with progress(title) as update:

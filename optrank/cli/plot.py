@@ -195,11 +195,11 @@ def progress(file: Path) -> "Display":
       optrank plot progress model.json --out progress.png
     """
     from optrank.plots import ProgressDisplay
-    from optrank.saved import load
+    from optrank.saved import load_scorer
 
     try:
         solved = json.loads(file.read_bytes())
         trace, title, seconds = solved["trace"], f"{solved['solver']}: {solved['status']}", solved["seconds"]
     except (ValueError, TypeError, KeyError, RecursionError):
-        return ProgressDisplay.from_estimator(load(file))
+        return ProgressDisplay.from_estimator(load_scorer(file))
     return ProgressDisplay(trace, title, seconds).plot()

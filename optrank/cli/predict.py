@@ -7,7 +7,8 @@ from pathlib import Path
 import click
 
 from optrank.cli.options import INPUT, OUTPUT, check_output, json_option, reading_options
-from optrank.cli.output import progress, say
+from optrank.cli.output import say
+from optrank.terminal import progress
 
 
 @click.command()

@@ -11,9 +11,11 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import StratifiedKFold
 
-from optrank.cli.output import progress, say
+from optrank.cli.output import say
+from optrank.errors import OptrankError
 from optrank.features import Columns
 from optrank.tables import Table
+from optrank.terminal import progress
 
 
 def cross_validate(estimator: Any, table: Table, folds: int, seed: int, deadline: float) -> list[dict[str, Any]]:
@@ -31,7 +33,11 @@ def cross_validate(estimator: Any, table: Table, folds: int, seed: int, deadline
         for done, (train, test) in enumerate(StratifiedKFold(folds, shuffle=True, random_state=seed).split(X, y)):
             share = max(deadline - time.monotonic(), 0) / (folds - done)
             model = clone(estimator).set_params(time_limit=share)
-            model.fit(X.iloc[train], y[train])
+            try:
+                model.fit(X.iloc[train], y[train])
+            except OptrankError as error:  # such as a rule on a rare category, which must not cost the fitted model
+                say(f"Quality cannot be measured: a fold cannot be fitted. {error}")
+                return []
             cut_short += model.result_.status == "time_limit"
             scores = {
                 type(model).__name__: model.decision_function(X.iloc[test]),

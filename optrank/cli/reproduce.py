@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from optrank.cli.options import json_option, names_option
+from optrank.cli.options import json_option, names_option, only_given
 from optrank.cli.output import Exit, print_facts, print_json, print_table, say
+from optrank.cli.studies import retry_option, run_study, scheduler_option, workers_option
 from optrank.errors import OptionError
 
 if TYPE_CHECKING:
@@ -36,9 +37,9 @@ FOLDER = click.Path(file_okay=False, path_type=Path)
 @names_option("--forms", "ranking: Table 2's forms, of literal, lifted and dual.")
 @names_option("--methods", "categories: only these strategies and peers.")
 @click.option("--out", type=FOLDER, metavar="DIR", help="Where runs and tables are kept.  [default: results/PAPER]")
-@click.option("--workers", type=int, metavar="N", help="Runs at once.  [default: as many as fit on the cores]")
-@click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
-@click.option("--retry", is_flag=True, help="Repeat stored runs that failed or ran out of memory.")
+@workers_option
+@scheduler_option
+@retry_option
 @click.option("--dry-run", is_flag=True, help="Only state the protocol, and count the runs.")
 @json_option
 def reproduce(
@@ -66,7 +67,6 @@ def reproduce(
       optrank reproduce categories data --preset smaller
       optrank reproduce categories data --preset full --scheduler tcp://head-node:8786
     """
-    from optrank.study.store import RESUME
     from optrank.tables.writing import write_csv
 
     experiment, out = import_module(f"optrank.papers.{paper}"), out or Path("results", paper)
@@ -77,13 +77,7 @@ def reproduce(
         plans = [study.plan(retry=retry) for study in studies]
         facts |= {"runs": sum(len(plan.trials) for plan in plans), "to_make": sum(len(plan.todo) for plan in plans)}
         return print_json(facts) if as_json else _print_protocol(facts)
-    try:
-        runs = [
-            study.run(retry=retry, on_plan=lambda plan: say(f"Runs: {len(plan.todo):,} to make.")) for study in studies
-        ]
-    except KeyboardInterrupt:
-        say(RESUME)
-        raise
+    runs = [run_study(study, retry) for study in studies]
 
     tables = experiment.tables(*runs)
     for table in tables:
@@ -102,7 +96,7 @@ def reproduce(
 
 
 def _changed(protocol: Any, changes: dict[str, Any], paper: str) -> Any:
-    given = {name: value for name, value in changes.items() if value not in (None, [])}
+    given = only_given(changes)
     if foreign := given.keys() - {field.name for field in fields(protocol)}:
         raise OptionError(f"--{min(foreign)} does not apply to {paper}.")
     return replace(protocol, **given)

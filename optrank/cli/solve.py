@@ -9,12 +9,14 @@ import click
 
 from optrank.cli.options import INPUT, OUTPUT, SECONDS, check_output, json_option, settings_option, solver_option
 from optrank.cli.output import Exit, json_text, print_facts, print_json, print_table, say, solver_progress
-from optrank.errors import DataError
+from optrank.errors import DataError, NoSolutionError
 
 if TYPE_CHECKING:
     from optrank.model import Model, Result
 
 SHOWN = 20  # values printed without --all
+FACTS = ["status", "has_solution", "objective", "bound", "gap", "solver", "route", "seconds", "timings", "nodes"]
+FACTS += ["iterations", "start_used", "message", "trace"]
 
 
 @click.command()
@@ -94,12 +96,7 @@ def _start(path: Path) -> dict[str, Any]:
 
 
 def _report(model: "Model", result: "Result", duals: bool) -> dict[str, Any]:
-    from optrank.errors import NoSolutionError
-
-    facts = (
-        "status has_solution objective bound gap solver route seconds timings nodes iterations start_used message trace"
-    )
-    report = {name: getattr(result, name) for name in facts.split()}
+    report = {name: getattr(result, name) for name in FACTS}
     report["values"] = result.values if result.has_solution else None
     if duals and result.has_solution:
         try:

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from optrank.cli.output import print_table
-from optrank.study import Report, tables
-from optrank.study.checks import peers
+from optrank.study import Report, text_tables
+from optrank.study.checks import peers, verdicts
 
 MOST_RUNS = 200
 MOST_REASONS = 12
@@ -17,34 +17,38 @@ FORMATS = {"gap": ".1g", "build": ".3f", "solve": ".3f"}
 SHORT = {"auc": "AUC", "accuracy": "acc.", "complexity": "complex."}
 
 
-def print_runs(report: Report) -> bool:
-    """Print a table for each problem on each instance, unless there are too many runs. Returns whether it did."""
-    runs = report.runs
-    if len(runs) > MOST_RUNS:
-        return False
+def print_results(report: Report) -> None:
+    """Print every run unless there are too many, and the standings unless so few runs speak for themselves."""
+    listed = len(report.runs) <= MOST_RUNS
+    if listed:
+        _print_runs(report.runs)
+    if not listed or any(len(ranking.times) > 2 for ranking in report.rankings):
+        print_standings(report)
+
+
+def _print_runs(runs: pd.DataFrame) -> None:
+    """A table for each problem on each instance."""
     metrics = runs.attrs["metrics"]
     for (instance, problem, parameters), part in runs.groupby(["instance", "problem", "parameters"], sort=False):
         _heading(" · ".join(filter(None, [instance, problem, parameters])))
-        rows = pd.DataFrame([_row(run, metrics) for run in part.to_dict("records")]).replace("", np.nan)
+        rows = pd.DataFrame(
+            [_row(run, metrics) for run in part.assign(status=verdicts(part)).to_dict("records")]
+        ).replace("", np.nan)
         same = [name for name in ("setting", "seed") if part[name].nunique() == 1]
         rows = rows.drop(columns=[*same, "formulation"] if part["formulation"].eq("model").all() else same)
         rows = rows.rename(columns={"formulation": "variant"})
         print_table(rows.dropna(axis=1, how="all").to_dict("records"), FORMATS | _metric_formats(part, metrics))
         _paragraph(_agreement(part))
     _reasons(runs)
-    return True
 
 
 def _row(run: dict[str, Any], metrics: list[str]) -> dict[str, Any]:
+    build = run["build_seconds"] + run["load_seconds"]
     return {
-        **{name: run[name] for name in ("formulation", "solver", "setting", "seed")},
-        "status": "flagged" if run["flagged"] else run["status"],
-        "objective": run["objective"],
+        **{name: run[name] for name in ("formulation", "solver", "setting", "seed", "status", "objective")},
         "gap": _gap(run["gap"]),
-        "build": run["build_seconds"] + run["load_seconds"],
-        "solve": run["seconds"] - np.nan_to_num(run["build_seconds"] + run["load_seconds"])
-        if run["status"] != "refused"
-        else np.nan,
+        "build": build,
+        "solve": np.nan if run["status"] == "refused" else run["seconds"] - np.nan_to_num(build),
         **{SHORT.get(name, name): run[name] for name in metrics},
     }
 
@@ -74,7 +78,7 @@ def print_standings(report: Report) -> None:
         _paragraph(f"The study lacks {len(report.pending):,} of its runs. Instances that lack one are not ranked.")
     for ranking in report.rankings:
         _heading(ranking.heading)
-        header, rows = tables.standings(ranking).only(*tables.BRIEF)
+        header, rows = text_tables.standings(ranking).only(*text_tables.BRIEF)
         print_table(dict(zip(header, (cell.text for cell in row), strict=True)) for row in rows)
         _paragraph(ranking.answer)
     if report.rankings:
@@ -85,7 +89,7 @@ def print_standings(report: Report) -> None:
 
 
 def _reasons(runs: pd.DataFrame) -> None:
-    found = tables.troubles(runs).rows
+    found = text_tables.troubles(runs).rows
     if found:
         click.echo()
     for status, formulation, solver, *_, reason in found[:MOST_REASONS]:

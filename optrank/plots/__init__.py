@@ -1,15 +1,5 @@
 """Pictures, in the style of scikit-learn's Display classes: a `from_...` method computes and draws, `plot` redraws."""
 
-from optrank.plots.clustering import LocalClusteringDisplay
-from optrank.plots.curves import RankingCurvesDisplay
-from optrank.plots.groups import CategoryGroupsDisplay
-from optrank.plots.progress import ProgressDisplay
-from optrank.plots.scores import IsoScoreDisplay
+import lazy_loader
 
-__all__ = [
-    "CategoryGroupsDisplay",
-    "IsoScoreDisplay",
-    "LocalClusteringDisplay",
-    "ProgressDisplay",
-    "RankingCurvesDisplay",
-]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

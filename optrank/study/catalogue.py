@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from optrank.errors import OptionError, unknown
-from optrank.study.instances import REFERENCE, imported, named
+from optrank.study.entries import REFERENCE, imported, named
 from optrank.study.metrics import METRICS, Metric
 from optrank.study.variants import Kind, Variant, needs
 
@@ -89,10 +89,9 @@ def _look_up(name: str) -> Any:
 
 def metrics(entries: Any) -> dict[str, Metric]:
     """Metrics by name, from names, references and functions."""
-    found = named(entries or {}, "metric")
-    for name, entry in found.items():
-        if isinstance(entry, str):
-            entry = found[name] = imported(entry) if REFERENCE.fullmatch(entry) else METRICS.get(entry.lower())
-        if not callable(entry):
+    found = {}
+    for name, entry in named(entries or {}, "metric").items():
+        found[name] = METRICS.get(str(entry).lower()) or imported(entry)
+        if not callable(found[name]):
             raise OptionError(unknown("metric", name, METRICS))
     return found

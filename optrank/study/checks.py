@@ -38,6 +38,11 @@ def check(runs: pd.DataFrame) -> pd.DataFrame:
     return runs.assign(reason=reason, best=sign * best, flagged=flagged, solved=solved)
 
 
+def verdicts(runs: pd.DataFrame) -> pd.Series:
+    """Each checked run's status as a report shows it: "flagged" takes the place of what the run claimed."""
+    return runs["status"].mask(runs["flagged"], "flagged")
+
+
 def _contradiction(run: pd.Series, witness: pd.Series) -> str:
     solution = f"solution of {witness.objective:.9g} by {witness.formulation} on {witness.solver}"
     if run.status in ["infeasible", *UNBOUNDED]:

@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter, PercentFormatter
 
+from optrank.plots import display
 from optrank.study import statistics
 from optrank.study.rankings import Ranking
 from optrank.study.results import Steps
@@ -18,18 +19,14 @@ from optrank.study.results import Steps
 COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#888888"]
 DASHES = ["-", "--", "-.", ":"]
 MOST_ROWS = 30
-STYLE: Any = {
-    "text.parse_math": False,  # a name with dollar signs is no formula
+STYLE: Any = display.STYLE | {
     "text.usetex": False,
     "svg.fonttype": "none",
     "pdf.fonttype": 42,
     "font.size": 9,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
     "axes.grid": True,
     "axes.axisbelow": True,
     "grid.color": "#e6e6e6",
-    "legend.frameon": False,
 }
 
 

@@ -60,6 +60,9 @@ class Fingerprints:
             yield from value.items()
         elif pandas and isinstance(value, pandas.Series):
             yield from (str(value.dtype), value.name, value.index.to_numpy())
+            # An order of the user's own is part of some problems.
+            if value.dtype == "category" and (value.cat.ordered or not value.cat.categories.is_monotonic_increasing):
+                yield from (value.cat.categories.to_numpy(), value.cat.ordered)
             yield (value if value.dtype == object else pandas.util.hash_pandas_object(value)).to_numpy()
         elif isinstance(value, Mapping):
             yield from value.items()
@@ -84,8 +87,10 @@ class Fingerprints:
 
     def _code(self, value: Any) -> Iterator[object]:
         name = value.__name__ if isinstance(value, ModuleType) else value.__module__
+        if isinstance(value, FunctionType) and hasattr(value, "__wrapped__") and _is_library(name):
+            name = value.__globals__.get("__name__", name)  # functools.wraps gives a user's function a library's name
         module = sys.modules.get(name)
-        if module and _is_library(name):
+        if _is_library(name):
             yield from (name, getattr(value, "__qualname__", ""))
             yield str(getattr(sys.modules.get(name.partition(".")[0]), "__version__", ""))
             yield getattr(value, "__wrapped__", None)  # a library's decorator may hold the user's function
@@ -127,7 +132,7 @@ def _state(value: object) -> Iterator[object]:
 
 @cache
 def _is_library(name: str) -> bool:
-    if name == "__main__":
+    if name == "__main__" or name not in sys.modules:
         return False
     file = Path(getattr(sys.modules[name], "__file__", None) or "")
     installed = LIBRARY_FOLDERS & set(file.parts) or file.is_relative_to(sysconfig.get_path("stdlib"))

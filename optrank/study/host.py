@@ -1,16 +1,12 @@
-"""A machine's side of a study: its isolated workers, and the row that it makes of each run, however that ends."""
+"""A machine's side of a study: the isolated workers in which its runs are made."""
 
 import errno
 import os
-import platform
-import re
 import shutil
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
-from datetime import UTC, datetime
-from functools import cache
+from contextlib import ExitStack, contextmanager
 from itertools import cycle
 from pathlib import Path
 from tempfile import TemporaryDirectory, gettempdir
@@ -22,11 +18,11 @@ from distributed.system import MEMORY_LIMIT
 from filelock import FileLock, Timeout
 
 from optrank.solvers.worker import Worker
-from optrank.study.trial import PATIENCE, attempt
+from optrank.study.attempt import PATIENCE, attempt
+from optrank.study.record import Record
 
 IDLE_SECONDS = 120
-LEAN = 500e6  # bytes
-LONGEST_LOG = 1_000_000
+LEAN = 500e6  # bytes, above which a worker is replaced
 
 
 def places(threads: int) -> int:
@@ -79,7 +75,7 @@ class Host:
             with self.guard:
                 idle = self.idle.setdefault(threads, [])
                 if not idle:
-                    idle.append(Worker(preload=("optrank.study.trial",), threads=threads))
+                    idle.append(Worker(preload=("optrank.study.attempt",), threads=threads))
                     self.workers.append(idle[-1])
                 worker = idle.pop()
             try:
@@ -123,67 +119,3 @@ def execute(study: str, widest: int, row: dict[str, Any], memory_limit: int | No
     if os.strerror(errno.ENOSPC) in row["reason"]:
         raise OSError(errno.ENOSPC, row["reason"])  # no fault of the run, which must be made again
     return row
-
-
-class Record:
-    """A row, put together from a worker's messages."""
-
-    def __init__(self, row: dict[str, Any]) -> None:
-        self.planned = row
-        self._begin()
-
-    def _begin(self, **known: Any) -> None:
-        self.row: dict[str, Any] = self.planned | {"stage": "starting", "trace": [], "metrics": {}} | known
-        self.notes: list[str] = []
-        self.log = bytearray()
-        self.began = time.perf_counter()
-
-    def hear(self, message: tuple[str, Any]) -> None:
-        match message:
-            case "row", values:
-                self.row |= values
-                if "stage" in values:
-                    self.began = time.perf_counter()
-                elif "status" in values and self.row["stage"] == "running":
-                    self.row.setdefault("seconds", time.perf_counter() - self.began)
-            case "again", _:
-                self._begin(versions=self.row["versions"])
-            case "step", step:
-                self.row["trace"].append(step)
-            case "metrics", values:
-                self.row["metrics"] |= values
-            case "note", text:
-                self.notes.append(text.strip())
-            case "log", text:
-                self.log += text.encode(errors="replace")
-                if len(self.log) > LONGEST_LOG:
-                    self.log[LONGEST_LOG // 4 : -LONGEST_LOG // 4] = b"\n[the middle of this log is left out]\n"
-
-    def finish(self, reply: Any, memory_limit: int) -> dict[str, Any]:
-        row, seconds = self.row, time.perf_counter() - self.began
-        if reply.ended != "returned":
-            status, reason = {
-                "time_limit": ("time_limit", f"It did not stop by itself, and was killed after {seconds:.1f} s."),
-                "memory_limit": ("memory_limit", f"It was killed at its memory cap of {memory_limit / 1e6:,.0f} MB."),
-            }.get(reply.ended, ("error", reply.message))
-            stage = row["stage"]
-            self.notes.append(reason if stage == "running" else f"While {stage}: {reason}")
-            if stage != "computing metrics":
-                row |= {"status": status, "seconds": seconds * (stage == "running")}
-        return row | {
-            "reason": " ".join(filter(None, [row.get("reason"), *self.notes])),
-            "log": self.log.decode(errors="replace"),
-            "peak_memory": reply.peak_memory,
-            "host": platform.node(),
-            "machine": machine(),
-            "finished": datetime.now(UTC).isoformat(timespec="milliseconds"),
-        }
-
-
-@cache
-def machine() -> str:
-    """Such as "AMD EPYC 7763, 2 cores, 24 GiB, Linux-6.1-x86_64"."""
-    processor = platform.processor() or platform.machine()
-    with suppress(OSError, IndexError):
-        processor = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())[0]
-    return f"{processor}, {CPU_COUNT} cores, {MEMORY_LIMIT / 2**30:.0f} GiB, {platform.platform()}"

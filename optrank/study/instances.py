@@ -3,21 +3,15 @@
 import glob
 import inspect
 import os
-import re
-import runpy
-import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from optrank.errors import DataError, OptionError, OptrankError, unknown
+from optrank.errors import DataError, OptionError, OptrankError
 from optrank.model import Model
 from optrank.study.datasets import Dataset
-from optrank.study.variants import Variant
-
-MODEL_FILE = re.compile(r"\.(mps|lp)(\.gz)?$", re.IGNORECASE)
-REFERENCE = re.compile(r"(.+\.py):(\w+)")
+from optrank.study.entries import MODEL_FILE, REFERENCE, imported, named
 
 
 class File(NamedTuple):
@@ -33,56 +27,6 @@ class File(NamedTuple):
         path = folder / self.name
         path.write_bytes(self.content)
         return read(path) if MODEL_FILE.search(self.name) else path
-
-
-def named(entries: Any, kind: str) -> dict[str, Any]:
-    """Entries given as a mapping, a list or just one, by name. Files of one name are called by their paths."""
-    if isinstance(entries, Mapping):
-        return {str(name): entry for name, entry in entries.items()}
-    alone = isinstance(entries, str | os.PathLike) or not isinstance(entries, Iterable)
-    listed = [entries] if alone else list(entries)
-    names = [_name(entry) or f"{kind} {number}" for number, entry in enumerate(listed, 1)]
-    if len(set(names)) < len(names):
-        names = [str(entry) if isinstance(entry, str | Path) else n for n, entry in zip(names, listed, strict=True)]
-    found: dict[str, Any] = {}
-    for number, (name, entry) in enumerate(zip(names, listed, strict=True), 1):
-        if name not in found:
-            found[name] = entry
-        elif not (isinstance(entry, str | Path) and entry == found[name]):
-            found[f"{name} ({number})"] = entry
-    return found
-
-
-def _name(entry: Any) -> str:
-    if isinstance(entry, Path):
-        return MODEL_FILE.sub("", entry.name)
-    if isinstance(entry, str):
-        return match[2] if (match := REFERENCE.fullmatch(entry)) else entry
-    if isinstance(entry, int | float):
-        return str(entry)
-    if isinstance(entry, Variant | partial):
-        return _name(entry.source if isinstance(entry, Variant) else entry.func)
-    name = type(entry).__name__ if hasattr(entry, "get_params") else getattr(entry, "__name__", "")
-    return "" if name == "<lambda>" else name
-
-
-def imported(reference: str) -> Any:
-    """What "file.py:name" names. The file runs as a module, with its own folder on the import path."""
-    match = REFERENCE.fullmatch(reference)
-    if not match:
-        raise OptionError(f"{reference!r} is not of the form file.py:function.")
-    path = Path(match[1]).resolve()
-    if not path.is_file():
-        raise DataError(f"There is no file {match[1]}.")
-    if str(path.parent) not in sys.path:
-        sys.path.append(str(path.parent))
-    try:
-        names = runpy.run_path(str(path))
-    except Exception as error:
-        raise DataError(f"{match[1]} fails to load: {type(error).__name__}: {error}") from error
-    if match[2] not in names:
-        raise OptionError(unknown(f"name in {match[1]}:", match[2], (n for n in names if not n.startswith("_"))))
-    return names[match[2]]
 
 
 def files(pattern: str | os.PathLike[str], folder: Path = Path()) -> list[Path]:
@@ -104,23 +48,22 @@ def files(pattern: str | os.PathLike[str], folder: Path = Path()) -> list[Path]:
 def gather(entries: Any) -> dict[str, Any]:
     """Instances by name, with folders and patterns listed, functions called and Pyomo models converted."""
     if not isinstance(entries, Mapping):
-        alone = isinstance(entries, str | os.PathLike) or _is_pyomo(entries) or kind_of(entries) == "table"
+        alone = isinstance(entries, str | os.PathLike) or is_pyomo(entries) or kind_of(entries) == "table"
         listed = [entries] if alone or not isinstance(entries, Iterable) else entries
-        entries = [each for entry in listed for each in _listed(entry)]
+        entries = [each for entry in listed for each in _expanded(entry)]
     instances = {name: _instance(name, entry) for name, entry in named(entries, "instance").items()}
     if not instances:
         raise OptionError("A study needs at least one instance.")
     return instances
 
 
-def _listed(entry: Any) -> Iterator[Any]:
+def _expanded(entry: Any) -> list[Any]:
     is_path = isinstance(entry, str | os.PathLike) and not REFERENCE.fullmatch(str(entry))
-    yield from files(entry) if is_path else [entry]
+    return files(entry) if is_path else [entry]
 
 
 def _instance(name: str, entry: Any) -> Any:
-    if isinstance(entry, str) and REFERENCE.fullmatch(entry):
-        entry = imported(entry)
+    entry = imported(entry)
     if inspect.isroutine(entry) or isinstance(entry, partial):
         # Called once, here: every run then has the same model, and a change in what the function reads is seen.
         try:
@@ -135,7 +78,7 @@ def _instance(name: str, entry: Any) -> Any:
         if not os.path.isfile(entry):
             raise DataError(f"There is no file {entry}.")
         return Path(entry).resolve()
-    if _is_pyomo(entry):
+    if is_pyomo(entry):
         from optrank.solvers import from_pyomo
 
         return from_pyomo(entry)
@@ -144,7 +87,7 @@ def _instance(name: str, entry: Any) -> Any:
     return entry
 
 
-def _is_pyomo(entry: object) -> bool:
+def is_pyomo(entry: object) -> bool:
     return type(entry).__module__.startswith("pyomo.")
 
 

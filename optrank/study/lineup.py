@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from optrank.study.catalogue import variant
 from optrank.study.datasets import Dataset, holdout
-from optrank.study.instances import named
+from optrank.study.entries import named
 from optrank.study.variants import Variant
 
 # Few enough rows that every solver takes the models of all pairs in seconds, even under a size-limited licence.
@@ -21,8 +22,6 @@ def bundled(formulations: list[str]) -> tuple[dict[str, Any], dict[str, Variant]
     """The instances and formulations of a comparison without input."""
     from sklearn.datasets import load_breast_cancer
 
-    from optrank.study.catalogue import variant
-
     instances = _with_sample("breast cancer", holdout(*load_breast_cancer(return_X_y=True)))
     sample, whole = instances
     instances["planted groups"] = planted()
@@ -34,7 +33,8 @@ def bundled(formulations: list[str]) -> tuple[dict[str, Any], dict[str, Variant]
         else:
             scales = getattr(found.source, "method", None) == "generate"
             variants[name] = Variant(entry, instances=[sample, whole] if scales else [sample])
-    return {n: i for n, i in instances.items() if any(n in (v.instances or ()) for v in variants.values())}, variants
+    used = {name for entry in variants.values() for name in entry.instances or ()}
+    return {name: table for name, table in instances.items() if name in used}, variants
 
 
 def usual(tables: Mapping[str, Dataset]) -> tuple[dict[str, Any], dict[str, Variant]]:

@@ -30,11 +30,8 @@ def check_names(study: "Study") -> None:
                 raise OptionError(f"{name!r} applies to no instance. It needs {needs}.")
         with under(f"formulations: {name}"):
             _known("solver", variant.solvers or (), study.solvers)
-            _known(
-                "parameter",
-                [n for n in variant.neutral if not (variant.is_estimator or variant.takes(n))],
-                variant.parameters,
-            )
+            if not variant.is_estimator:
+                _known("parameter", [n for n in variant.neutral if not variant.takes(n)], variant.parameters)
     for instance in kinds.items():
         if not any(variant.runs_on(*instance) for variant in study.variants.values()):
             raise OptionError(f"instances: No formulation applies to {instance[0]!r}.")
@@ -43,9 +40,8 @@ def check_names(study: "Study") -> None:
 
 
 def _check_setting(study: "Study", key: str, setting: Setting) -> None:
-    solvers = dict.fromkeys(
-        [*study.solvers, *solver_names()]
-    )  # --solvers may leave out one that a file has settings for
+    # --solvers may leave out one that a file has settings for. One that the study has renamed goes by its new name.
+    solvers = [*study.solvers, *(name for name in solver_names() if name not in study.solvers.values())]
     with under(f"{key}.formulations"):
         _known("formulation", setting.formulations or (), study.variants)
     with under(f"{key}.solvers"):

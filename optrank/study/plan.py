@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 from hashlib import sha256
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from optrank.errors import OptionError
 from optrank.study.fingerprint import Fingerprints
 from optrank.study.instances import kind_of, portable
@@ -25,6 +27,11 @@ class Plan:
     trials: list[Trial]
     todo: list[Trial]
     workers: int
+
+    @property
+    def stored(self) -> int:
+        """The number of runs that need not be made again."""
+        return len(self.trials) - len(self.todo)
 
     @property
     def worst_case(self) -> float:
@@ -112,8 +119,9 @@ def _label(values: Mapping[str, Any], fingerprint: Fingerprints) -> str:
     """Such as "C=0.1, kernel=rbf". Values that differ never read the same."""
 
     def text(value: Any) -> str:
+        value = value.item() if isinstance(value, np.generic) else value
         if isinstance(value, float):
-            return repr(float(value)).removesuffix(".0")
+            return repr(value).removesuffix(".0")
         if value is None or isinstance(value, str | int):
             return str(value)
         return f"{getattr(value, '__name__', type(value).__name__)}#{fingerprint(value)[:6]}"

@@ -3,9 +3,9 @@
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any
 
 from optrank.study.plan import Plan
+from optrank.terminal import progress
 
 
 def duration(seconds: float) -> str:
@@ -18,24 +18,15 @@ def duration(seconds: float) -> str:
 @contextmanager
 def live(plan: Plan, show: bool) -> Iterator[Callable[[Sequence[Mapping]], None]]:
     """Yield a function to call with finished rows. Nothing is shown unless a terminal or a notebook is there."""
-    from rich import progress as bars
-    from rich.console import Console
+    worst_case, began, done = plan.worst_case, time.monotonic(), 0
+    with progress("Runs", len(plan.trials), plan.stored, shown=show) as update:
+        update(f"at most {duration(worst_case)}")
 
-    total, stored, worst_case = len(plan.trials), len(plan.trials) - len(plan.todo), plan.worst_case
-    console = Console(stderr=True)
-    columns = bars.BarColumn(20), bars.MofNCompleteColumn(), bars.TextColumn("{task.description}", markup=False)
-    hidden = not (show and (console.is_terminal or console.is_jupyter))
-    options: dict[str, Any] = {"transient": True, "redirect_stdout": False, "refresh_per_second": 4}
-    with bars.Progress(*columns, console=console, disable=hidden, **options) as bar:
-        task = bar.add_task(f"at most {duration(worst_case)}", total=total, completed=stored)
-        began, done = time.monotonic(), 0
-
-        def update(rows: Sequence[Mapping]) -> None:
+        def finished(rows: Sequence[Mapping]) -> None:
             nonlocal done
-            if rows:
-                done += len(rows)
-                left = min((time.monotonic() - began) / done * (total - stored - done), worst_case)
-                last = "{formulation} on {solver}: {status}".format_map(rows[-1])
-                bar.update(task, completed=stored + done, description=f"about {duration(left)} left · {last}"[:48])
+            done += len(rows)
+            left = min((time.monotonic() - began) / done * (len(plan.todo) - done), worst_case)
+            last = "{formulation} on {solver}: {status}".format_map(rows[-1])
+            update(f"about {duration(left)} left · {last}", advance=len(rows))
 
-        yield update
+        yield finished

@@ -25,14 +25,16 @@ class Ranking:
     times : DataFrame
         Seconds, with a row for each instance, set of parameters and seed, and infinite where a run did not solve.
     shift, penalty : float
-        The seconds added in geometric means, and the multiple of its time limit that an unsolved run counts as.
+        The seconds added in geometric means, and the multiple of the time limit that an unsolved run counts as.
     """
 
     def __init__(self, problem: str, runs: pd.DataFrame, shift: float, penalty: float) -> None:
         self.problem, self.shift, self.penalty = problem, shift, penalty
         self.runs = runs.assign(contender=_names(runs))
         self.times = self._table(runs["seconds"].where(runs["solved"], np.inf))
-        self._charged = self._table(runs["seconds"].where(runs["solved"], penalty * runs["time_limit"]))
+        # Charged its own limit, a contender with a short one would win by giving up.
+        limit = runs.groupby(CASE)["time_limit"].transform("max")
+        self._charged = self._table(runs["seconds"].where(runs["solved"], penalty * limit))
 
     def _table(self, values: pd.Series) -> pd.DataFrame:
         return self.runs[[*CASE, "contender"]].assign(value=values).pivot(index=CASE, columns="contender")["value"]
@@ -60,7 +62,10 @@ class Ranking:
         """The independent samples: an instance's runs count as one, unless it is the only instance."""
         if len(self.instances) == 1:
             return self._charged
-        return np.exp(np.log(self._charged + self.shift).groupby(level="instance").mean()) - self.shift
+        return self._by_instance(self._charged)
+
+    def _by_instance(self, times: pd.DataFrame | pd.Series) -> pd.DataFrame | pd.Series:
+        return np.exp(np.log(times + self.shift).groupby(level="instance").mean()) - self.shift
 
     @cached_property
     def summary(self) -> pd.DataFrame:
@@ -97,8 +102,8 @@ class Ranking:
         """How many runs an oracle that picks the fastest contender each time would solve, and its mean time."""
         fastest = self.times.min(axis=1)
         charged = fastest.where(np.isfinite(fastest), self._charged.min(axis=1))
-        logs = np.log(charged + self.shift).groupby(level="instance").mean()
-        return {"solved": int(np.isfinite(fastest).sum()), "time": float(np.exp(logs.mean()) - self.shift)}
+        time = statistics.shifted_geometric_mean(self._by_instance(charged).to_numpy(), self.shift)
+        return {"solved": int(np.isfinite(fastest).sum()), "time": float(time)}
 
     @property
     def answer(self) -> str:
@@ -137,14 +142,18 @@ class Ranking:
 def rank(runs: pd.DataFrame, shift: float, penalty: float) -> Iterator[Ranking]:
     """A ranking for each problem and each field of contenders, so that none is charged for a run it never had."""
     runs = runs[runs["sense"].ne("none")].reset_index(drop=True)
-    contender = runs.groupby(CONTENDER, sort=False).ngroup()
-    case = runs.groupby(["problem", *CASE], sort=False).ngroup()
-    fields: dict[int, set[int]] = {}
-    for number, entrant in zip(case.tolist(), contender.tolist(), strict=True):
-        fields.setdefault(number, set()).add(entrant)
-    field = case.map({number: str(sorted(entrants)) for number, entrants in fields.items()})
-    for (problem, _), part in runs.groupby(["problem", field], sort=False):
+    for (problem, _), part in runs.groupby(["problem", fields(runs, ["problem", *CASE])], sort=False):
         yield Ranking(problem, part, shift, penalty)
+
+
+def fields(runs: pd.DataFrame, case: list[str]) -> pd.Series:
+    """For each run, a number that is equal where the same contenders ran on its case, which these columns name."""
+    contenders, cases = (runs.groupby(columns, sort=False).ngroup() for columns in (CONTENDER, case))
+    entrants: dict[int, set[int]] = {}
+    for number, contender in zip(cases.tolist(), contenders.tolist(), strict=True):
+        entrants.setdefault(number, set()).add(contender)
+    found: dict[frozenset[int], int] = {}
+    return cases.map({number: found.setdefault(frozenset(field), len(found)) for number, field in entrants.items()})
 
 
 def _names(runs: pd.DataFrame) -> pd.Series:

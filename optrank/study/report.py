@@ -11,8 +11,8 @@ from pathlib import Path
 import pandas as pd
 
 from optrank.errors import DataError, OptionError, unknown
-from optrank.study import tables
-from optrank.study.checks import TOLERANCE
+from optrank.study import text_tables
+from optrank.study.checks import TOLERANCE, verdicts
 from optrank.study.rankings import CONTENDER, Ranking, rank
 from optrank.study.results import checked_runs
 from optrank.study.store import open_store
@@ -34,7 +34,7 @@ class Report:
     shift : float, default 1
         The seconds added to each time in a geometric mean, which keeps the shortest runs from deciding it.
     penalty : float, default 1
-        An unsolved run counts as this multiple of its time limit.
+        An unsolved run counts as this multiple of the time limit: the longest, where contenders differ in it.
 
     Attributes
     ----------
@@ -61,7 +61,10 @@ class Report:
     @property
     def method(self) -> str:
         """How the times are averaged."""
-        penalty = "its time limit" if self.penalty == 1 else f"{self.penalty:g} times its time limit"
+        limit = (
+            "its time limit" if self.runs["time_limit"].nunique() == 1 else "the longest time limit among its rivals"
+        )
+        penalty = limit if self.penalty == 1 else f"{self.penalty:g} times {limit}"
         return f"Mean times are geometric, shifted by {self.shift:g} s, and an unsolved run counts as {penalty}."
 
     def write(self, figures: Sequence[str] = ()) -> Path:
@@ -73,20 +76,23 @@ class Report:
             The formats in which to save each figure in figures/ as well.
         """
         formats = [figures] if isinstance(figures, str) else list(figures)
-        for kind in set(formats) - set(FIGURE_FORMATS):
-            raise OptionError(unknown("figure format", kind, FIGURE_FORMATS))
-        metrics = tables.metric_means(self.runs, self.runs.attrs["metrics"])
+        if wrong := [kind for kind in formats if kind not in FIGURE_FORMATS]:
+            raise OptionError(unknown("figure format", wrong[0], FIGURE_FORMATS))
+        metrics = text_tables.metric_means(self.runs, self.runs.attrs["metrics"])
         sections = [
             {
                 "ranking": ranking,
-                "table": tables.standings(ranking),
+                "table": text_tables.standings(ranking),
                 "figures": self._illustrate(number, ranking, formats),
             }
             for number, ranking in enumerate(self.rankings, 1)
         ]
-        captioned = [(tables.standings(r).only(*tables.BRIEF), f"{r.heading}. {self.method}") for r in self.rankings]
-        captioned += [(metrics, "Metrics: mean and standard deviation.")] * bool(metrics.rows)
-        _save(self.folder / "tables.tex", "\n".join(tables.latex(*pair) for pair in captioned).encode())
+        captioned = [
+            (text_tables.standings(r).only(*text_tables.BRIEF), f"{r.heading}. {self.method}") for r in self.rankings
+        ]
+        if metrics.rows:
+            captioned.append((metrics, "Metrics: mean and standard deviation."))
+        _save(self.folder / "tables.tex", "\n".join(text_tables.latex(*pair) for pair in captioned).encode())
         write_csv(self.runs.drop(columns=["trace", "calls"]), self.folder / "runs.csv")
         return _save(self.folder / "report.html", self._page(sections, metrics).encode())
 
@@ -105,7 +111,7 @@ class Report:
             shown.append({"caption": figure.__doc__ or "", "data": b64encode(files["svg"]).decode()})
         return shown
 
-    def _page(self, sections: list[dict], metrics: tables.Table) -> str:
+    def _page(self, sections: list[dict], metrics: text_tables.TextTable) -> str:
         import jinja2
 
         environment = jinja2.Environment(
@@ -114,9 +120,10 @@ class Report:
         return environment.get_template("report.html").render(
             report=self,
             runs=self.runs,
+            verdicts=verdicts(self.runs),
             sections=sections,
             metrics=metrics,
-            troubles=tables.troubles(self.runs),
+            troubles=text_tables.troubles(self.runs),
             tolerance=TOLERANCE,
             listing=self._listing(),
         )
@@ -124,7 +131,7 @@ class Report:
     def _listing(self) -> str:
         """Every run as JSON that is safe inside a script element. The page draws a few hundred at a time."""
         runs = self.runs[list(dict.fromkeys([*LISTED, *self.runs.attrs["metrics"], *DETAILS]))].assign(
-            status=self.runs["status"].mask(self.runs["flagged"], "flagged"),
+            status=verdicts(self.runs),
             peak_memory=(self.runs["peak_memory"] / 1e6).round(),
         )
         varied = [name for name in runs if (pd.notna(runs[name]) & ~runs[name].isin(["", 0])).any()]

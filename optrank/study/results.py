@@ -85,6 +85,6 @@ def _primal_integrals(runs: pd.DataFrame) -> statistics.Floats:
     gaps = statistics.primal_gap(steps.objective, best[steps.run])
     # The points of a run that ended without a verified one are only claims.
     gaps[runs["objective"].isna().to_numpy()[steps.run]] = 1
-    areas = statistics.integrals(steps.run, steps.seconds, gaps, runs["time_limit"].to_numpy())
-    best_known = runs.groupby(["instance", "problem", "parameters"])["best"].transform("count") > 0
-    return np.where(best_known, areas, np.nan)
+    rivals = runs.groupby(["instance", "problem", "parameters"])
+    areas = statistics.integrals(steps.run, steps.seconds, gaps, rivals["time_limit"].transform("max").to_numpy())
+    return np.where(rivals["best"].transform("count") > 0, areas, np.nan)

@@ -9,7 +9,7 @@ from optrank.errors import OptionError, SolverUnavailableError
 from optrank.model import Model
 from optrank.solvers import available_solvers, solve, solver_version
 from optrank.solvers.registry import backend_class, solver_names
-from optrank.study.instances import REFERENCE, imported, named
+from optrank.study.entries import imported, named
 
 NO_SOLVER = "none"  # what a baseline runs on
 
@@ -18,7 +18,7 @@ def gather(entries: Any, *, installed_here: bool) -> dict[str, Any]:
     """By name, a built-in solver's own name or any other's class. A cluster may have some that this machine lacks."""
     solvers = {}
     for name, entry in named(available_solvers() if entries is None else entries, "solver").items():
-        solver = imported(entry) if isinstance(entry, str) and REFERENCE.fullmatch(entry) else entry
+        solver = imported(entry)
         if isinstance(solver, str) and solver not in solver_names():
             solver = solver.strip().lower()
         if not isinstance(entries, Mapping):
@@ -56,7 +56,7 @@ def probe(parcel: bytes) -> dict[str, str]:
     solvers, options = pickle.loads(parcel)
     for key, name, given in options:
         # Which solver "auto" takes depends on the model, and a user's backend may crash, which is for a run to find.
-        if isinstance(solvers[name], str) and name != "auto":
+        if isinstance(solvers[name], str) and solvers[name] != "auto":
             try:
                 try_out(solvers[name], options=given)
             except OptionError as error:

@@ -9,8 +9,10 @@ from typing import Annotated, Any
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, model_validator
 
 from optrank.errors import DataError, OptionError
+from optrank.study.catalogue import variant
 from optrank.study.datasets import Dataset, folds, holdout, read_dataset
-from optrank.study.instances import MODEL_FILE, REFERENCE, files, imported, named
+from optrank.study.entries import MODEL_FILE, REFERENCE, imported, name_of, named
+from optrank.study.instances import files
 from optrank.study.settings import Count, Names, checked, under
 from optrank.study.variants import Variant
 from optrank.tables.encoding import encoding_of
@@ -99,12 +101,11 @@ def read(path: Path, changes: Mapping[str, Any]) -> dict[str, Any]:
                 if found.setdefault(name, value) is not value:
                     raise OptionError(f"{key}[{number}]: An earlier entry is called {name!r} too. Give one a `name`.")
         keywords[key] = found
-    if isinstance(chosen := changes.get("formulations"), list):
-        changes = {
-            **changes,
-            "formulations": {n: keywords["formulations"].get(n, e) for n, e in named(chosen, "").items()},
-        }
-    return keywords | dict(changes)
+    listed = keywords["formulations"]
+    keywords |= changes
+    if isinstance(chosen := changes.get("formulations"), list):  # a name that the file has keeps its meaning there
+        keywords["formulations"] = {name: listed.get(name, entry) for name, entry in named(chosen, "").items()}
+    return keywords
 
 
 def _parse(path: Path) -> dict[str, Any]:
@@ -137,21 +138,18 @@ def _metrics(names: list[str], folder: Path) -> dict[str, str]:
 
 
 def _formulations(entry: Any, key: str, folder: Path) -> dict[str, Variant]:
-    from optrank.study.catalogue import variant
-
     keys = checked(FormulationKeys, {"use": entry} if isinstance(entry, str) else entry, key)
-    stated: dict[str, Any] = keys.model_dump(exclude={"use", "name"}, exclude_unset=True) | {
-        "metrics": _metrics(keys.metrics, folder)
-    }
+    stated: dict[str, Any] = keys.model_dump(exclude={"use", "name"}, exclude_unset=True)
+    stated["metrics"] = _metrics(keys.metrics, folder)
     with under(key):
-        return {keys.name or next(iter(named(keys.use, ""))): variant(Variant(_located(keys.use, folder), **stated))}
+        return {keys.name or name_of(keys.use): variant(Variant(_located(keys.use, folder), **stated))}
 
 
 def _instances(entry: Any, key: str, folder: Path) -> dict[str, Any]:
     keys = checked(InstanceKeys, {"path": entry} if isinstance(entry, str) else entry, key)
     with under(key):
         if REFERENCE.fullmatch(keys.path):
-            return {keys.name or next(iter(named(keys.path, ""))): imported(_located(keys.path, folder))}
+            return {keys.name or name_of(keys.path): imported(_located(keys.path, folder))}
         paths = named(files(_path(keys.path), folder), "instance")
         if keys.name:
             paths = {keys.name if len(paths) == 1 else f"{keys.name}/{name}": path for name, path in paths.items()}

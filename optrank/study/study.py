@@ -14,8 +14,9 @@ from pydantic import BaseModel, BeforeValidator, ByteSize, Field
 from optrank.errors import OptionError
 from optrank.study import catalogue, cluster, host
 from optrank.study import solvers as solving
+from optrank.study.entries import named
 from optrank.study.fingerprint import Fingerprints, pack
-from optrank.study.instances import gather, named, portable
+from optrank.study.instances import gather, portable
 from optrank.study.mistakes import check_names
 from optrank.study.plan import Plan, list_trials
 from optrank.study.progress import live
@@ -216,7 +217,7 @@ class Study:
         instance = lru_cache(1)(lambda name: packed("instances", name, portable(self.instances[name])))
         for trial in trials:
             found = self.variants[trial.formulation]
-            known = {"problem": found.problem, "sense": "none" * (found.kind is Kind.BASELINE)}
+            known = {"problem": found.problem, "sense": "none" if found.kind is Kind.BASELINE else ""}
             parcels = [variant(trial.formulation), instance(trial.instance)]
             yield trial.row() | known, trial.memory_limit, [packed("settings", trial.setting, trial), *parcels]
 

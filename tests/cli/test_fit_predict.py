@@ -51,6 +51,12 @@ def test_tune(optrank, kind, grid):
     )
 
 
+def test_a_fold_that_cannot_be_fitted_does_not_cost_the_model(optrank):
+    result = optrank("""fit clsvm leads.csv --target bought --set 'min_rows={"city": 140}' --out m.json""")
+    assert "a fold cannot be fitted" in result.stderr
+    assert "city" in load("m.json").clusters_
+
+
 def test_a_time_limit_still_gives_a_model(optrank):
     result = optrank("fit ranker leads.csv --target bought --time-limit 0 --out m.json")
     assert "time_limit" in result.stdout

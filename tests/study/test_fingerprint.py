@@ -4,8 +4,8 @@ import sys
 
 import pytest
 
+from optrank.study.entries import imported
 from optrank.study.fingerprint import Fingerprints
-from optrank.study.instances import imported
 
 SOURCE = """
 import functools
@@ -32,6 +32,10 @@ class Limits:
 def cached(n):
     return cached(n - 1) if n else 10
 
+@functools.wraps(networkx.path_graph)
+def wrapper(n):
+    return networkx.path_graph(n + 16)
+
 def scaled(factor):
     return lambda value: factor * value
 
@@ -41,7 +45,7 @@ def build(data, big=12):
     # a comment
     import {helper}_late
     kinds = [kind in {{"x", "y", "z"}} for kind in data]
-    return COSTS, TABLE, GRAPH, ROWS, Limits(), cached, double, {helper}.weight() + 13
+    return COSTS, TABLE, GRAPH, ROWS, Limits(), cached, double, wrapper, {helper}.weight() + 13
 """
 
 
@@ -64,7 +68,8 @@ def own_import_path(monkeypatch):
 @pytest.mark.parametrize(
     "change",
     ["2.0>2.5", "Rome>Bern", "3, 4>3, 5", "graph(5>graph(6", "array(6>array(7", "= 8>= 0", "return 9>return 0"]
-    + [f"{before}>{before[:-1]}9" for before in ("else 10", "(11", "=12", "+ 13", "return 14", "= 15")],
+    + [f"{before}>{before[:-1]}9" for before in ("else 10", "(11", "=12", "+ 13", "return 14", "= 15", "+ 16")]
+    + ['"Rome"])>"Rome"], ["Rome", "Oslo"])'],
 )
 def test_a_change_in_anything_that_a_function_reaches_is_seen(tmp_path, change):
     assert digest(tmp_path) != digest(tmp_path, *change.split(">"))

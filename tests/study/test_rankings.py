@@ -5,6 +5,7 @@ from math import inf
 import pytest
 
 from optrank.study import Report, read_results
+from optrank.study.text_tables import metric_means
 from tests.study.stored import run, store
 
 
@@ -104,3 +105,26 @@ def test_heuristics_are_told_apart_by_their_primal_integrals(tmp_path):
     heuristic = {"status": "feasible", "bound": 1}
     runs = [run(solver="a", seconds=1, objective=20, **heuristic), run(solver="b", seconds=2, **heuristic)]
     assert "b found good solutions soonest" in Report(store(tmp_path, runs)).rankings[0].answer
+
+
+def test_a_short_time_limit_wins_nothing(tmp_path):
+    hasty = {"setting": "hasty", "time_limit": 0.5, "status": "time_limit", "bound": None}
+    runs = [run(seconds=0.5, objective=20, **hasty), run(setting="patient", seconds=3)]
+    report = Report(store(tmp_path, runs))
+    assert report.rankings[0].answer.startswith("f on s (patient) is ahead")
+    assert list(report.rankings[0].summary["time"]) == pytest.approx([3, 10])
+    assert list(report.runs["primal_integral"]) == pytest.approx([0.5 + 9.5 / 2, 3])
+
+
+def test_metrics_are_averaged_over_the_same_instances(tmp_path):
+    runs = [
+        run("sample", formulation="literal", metrics={"auc": 0.7}),
+        run("sample", formulation="generate", metrics={"auc": 0.7}),
+        run("whole", formulation="generate", metrics={"auc": 0.9}),
+    ]
+    table = metric_means(read_results(store(tmp_path, runs)), ["auc"]).only("on", "formulation", "auc")
+    assert [[cell.text for cell in row] for row in table.rows] == [
+        ["sample", "literal", "0.7"],
+        ["sample", "generate", "0.7"],
+        ["whole", "generate", "0.9"],
+    ]

@@ -219,6 +219,11 @@ def test_a_registered_backend_reaches_the_workers(tmp_path, monkeypatch):
     assert table["objective"].item() == solve(knapsack(items(0)), "mine").objective == 0
 
 
+def test_numpys_numbers_name_a_setting_as_plain_ones_do(tmp_path):
+    study = Study(DATA, knapsack, "highs", {"share": [np.int64(1), np.float32(0.5)]}, out=tmp_path)
+    assert {trial.parameters for trial in study.plan().trials} == {"share=1", "share=0.5"}
+
+
 def test_a_dry_run_counts_and_writes_nothing(tmp_path):
     study = Study(DATA, [knapsack, relaxed], ["highs"], seeds=3, time_limit=10, workers=1, out=tmp_path / "out")
     plan = study.plan()
@@ -244,6 +249,7 @@ def test_a_dry_run_counts_and_writes_nothing(tmp_path):
         ({"settings": {"start": "hot"}}, "settings.start: .*'cold' or 'warm'"),
         ({"settings": {"options": {"presolv": "off"}}}, "settings.options: .*presolv"),
         ({"settings": {"options": {"skip": {"a": 1}}}}, "settings.options: Unknown solver 'skip'"),
+        ({"solvers": {"h": "highs"}, "settings": {"solvers": "highs"}}, "settings.solvers: Unknown solver 'highs'"),
         ({"time_limit": 0}, "time_limit: .*greater than 0"),
         ({"seeds": 0}, "seeds: Their number"),
         ({"memory_limit": "lots"}, "memory_limit: .*'lots'"),

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from optrank.study.rankings import CONTENDER, Ranking
+from optrank.study.checks import verdicts
+from optrank.study.rankings import CONTENDER, Ranking, fields
 
 # The columns of the standings that fit a terminal, or the width of a paper.
 BRIEF = ("contender", "solved", "flagged", "mean time (s)", "ratio", "ratio interval", "p")
@@ -18,20 +19,20 @@ class Cell(NamedTuple):
     value: float | None = None
 
 
-class Table(NamedTuple):
+class TextTable(NamedTuple):
     header: list[str]
     rows: list[list[Cell]]
 
     @classmethod
-    def of(cls, rows: list[dict[str, Cell]]) -> "Table":
+    def of(cls, rows: list[dict[str, Cell]]) -> "TextTable":
         """Without the columns that are empty."""
         header = [name for name in (rows[0] if rows else ()) if any(row[name].text for row in rows)]
         return cls(header, [[row[name] for name in header] for row in rows])
 
-    def only(self, *names: str) -> "Table":
+    def only(self, *names: str) -> "TextTable":
         """With those of these columns that it has."""
         kept = [place for place, name in enumerate(self.header) if name in names]
-        return Table([self.header[place] for place in kept], [[row[place] for place in kept] for row in self.rows])
+        return TextTable([self.header[place] for place in kept], [[row[place] for place in kept] for row in self.rows])
 
     @property
     def numeric(self) -> list[bool]:
@@ -48,7 +49,7 @@ def _span(low: float, high: float, spec: str = ".3g") -> Cell:
     return Cell("" if math.isnan(low) else f"{number(low, spec).text} to {number(high, spec).text}", low)
 
 
-def standings(ranking: Ranking) -> Table:
+def standings(ranking: Ranking) -> TextTable:
     """A row for each contender, and one for the virtual best."""
     rows = [
         {
@@ -74,37 +75,38 @@ def standings(ranking: Ranking) -> Table:
             "ratio": number(time / ranking.summary["time"].iloc[0], ".2f"),
         }
         rows.append(dict.fromkeys(rows[0], Cell("")) | oracle)
-    return Table.of(rows)
+    return TextTable.of(rows)
 
 
-def metric_means(runs: pd.DataFrame, metrics: list[str]) -> Table:
-    """Each numeric metric's mean and standard deviation, for each contender and set of parameters."""
+def metric_means(runs: pd.DataFrame, metrics: list[str]) -> TextTable:
+    """Each numeric metric's mean and standard deviation, over instances on which the same contenders ran."""
     names = [name for name in metrics if pd.api.types.is_numeric_dtype(runs[name])]
     keys = [*CONTENDER, "parameters"]
-    groups = runs.dropna(subset=names, how="all").groupby(keys, sort=False)[names]
+    parts = [part for _, part in runs.groupby(fields(runs, ["instance"]))]
     rows = []
-    for (key, means), (_, spreads), size in zip(
-        groups.mean().iterrows(), groups.std().iterrows(), groups.size(), strict=True
-    ):
-        row = dict(zip(keys, map(Cell, key), strict=True)) | {"runs": number(size)}
-        for name in names:
-            mean, spread = number(means[name], ".4g"), number(spreads[name], ".2g").text
-            row[name] = mean._replace(text=f"{mean.text} ± {spread}") if spread else mean
-        rows.append(row)
-    return Table.of(rows)
+    for part in parts:
+        first, *others = part["instance"].unique()
+        on = {"on": Cell(f"{first} and {len(others):,} more" if others else first)} if len(parts) > 1 else {}
+        for key, own in part.dropna(subset=names, how="all").groupby(keys, sort=False):
+            row = on | dict(zip(keys, map(Cell, key), strict=True)) | {"runs": number(len(own))}
+            rows.append(row | {name: _mean_and_spread(own[name]) for name in names})
+    return TextTable.of(rows)
 
 
-def troubles(runs: pd.DataFrame) -> Table:
+def _mean_and_spread(values: pd.Series) -> Cell:
+    mean, spread = number(values.mean(), ".4g"), number(values.std(), ".2g").text
+    return mean._replace(text=f"{mean.text} ± {spread}") if spread else mean
+
+
+def troubles(runs: pd.DataFrame) -> TextTable:
     """The reasons for flags, failures and refusals, and other remarks, each with how many runs it concerns."""
     said = runs[runs["reason"].ne("") & (runs["flagged"] | runs["objective"].isna()) & ~runs["solved"]]
-    said = said.assign(status=said["status"].mask(said["flagged"], "flagged")).sort_values(
-        "flagged", ascending=False, kind="stable"
-    )
+    said = said.assign(status=verdicts(said)).sort_values("flagged", ascending=False, kind="stable")
     keys = ["status", "formulation", "solver"]
     groups = said.groupby(keys, sort=False).agg(
         runs=("key", "size"), instance=("instance", "first"), reason=("reason", "first")
     )
-    return Table.of(
+    return TextTable.of(
         [
             dict(zip(keys, map(Cell, row.Index), strict=True))
             | {"runs": number(row.runs), "first on": Cell(row.instance), "reason": Cell(row.reason)}
@@ -128,7 +130,7 @@ LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
 }
 
 
-def latex(table: Table, caption: str) -> str:
+def latex(table: TextTable, caption: str) -> str:
     """A table for the booktabs package, in which every name stays text."""
     escapes = str.maketrans(LATEX)
     header, *rows = (
