@@ -80,6 +80,11 @@ def tidy(text: str) -> str:
     return whole[1] if text[-1:] == "0" and (whole := re.fullmatch(r"(-?\d+)[.,]00?", text)) else text
 
 
+def likeness(category: str) -> str:
+    """What is left of a tidy category once letter case, the width of letters and a closing full stop are set aside."""
+    return unicodedata.normalize("NFKC", category).casefold().removesuffix(".")
+
+
 def key(name: str) -> str:
     """What is left of a column's name once letter case and the spelling of spaces are set aside."""
     return _folded(tidy(name))

@@ -114,6 +114,8 @@ def _blocks(
 
 def _regular(chunk: str, line: int, width: int, separator: str) -> Block | None:
     """The rows as Arrow reads them, quickly. None unless each line is one whole row with nothing odd in its quotes."""
+    if separator == " ":  # of which several in a row count as one
+        return None
     names = [str(j) for j in range(width)]
     try:
         table = pa.csv.read_csv(
@@ -125,7 +127,7 @@ def _regular(chunk: str, line: int, width: int, separator: str) -> Block | None:
     except pa.ArrowInvalid:
         return None
     columns = [column.combine_chunks() for column in table.columns]
-    if separator == " " or ('"' in chunk and any(holds(cells, '"\n') for cells in columns)):
+    if '"' in chunk and any(holds(cells, '"\n') for cells in columns):
         return None
     return Block(columns, line + np.arange(len(table)))
 

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from optrank.tables.cells import blank, holds, matches
+from optrank.tables.cells import holds, matches
 from optrank.tables.notes import count, some
 from optrank.tables.numbers import NO_NUMBER, SAMPLE, find_unit, is_number, parse, plain_numbers, without
 
@@ -40,7 +40,9 @@ def judge(name: str, cells: pa.Array) -> Kind:
     named_id = bool({"id", "uuid", "guid"} & {*words[:1], *words[-1:]})
     if not (named_id or re.fullmatch(ROW_LABELS, name)) and _are_measurements(cells):
         return Kind("number")
-    filled = pc.utf8_trim_whitespace(cells.filter(~blank(cells)))
+    filled = pc.utf8_trim_whitespace(cells)
+    if (empty := np.asarray(pc.binary_length(filled)) == 0).any():
+        filled = filled.filter(~empty)
     tally = filled.value_counts()
     values, counts = tally.field("values"), np.asarray(tally.field("counts"))
     if not len(values):
@@ -63,15 +65,16 @@ def judge(name: str, cells: pa.Array) -> Kind:
         return Kind("unused", "it holds dates")
     else:
         kind = _judge_text(values, counts)
-        numbers = parse(values, ".")
     if kind.name == "number" and (codes := matches(values, CODE)).any():
         kind = Kind("category", f"it holds codes such as {values[codes.argmax()].as_py()!r}")
     all_distinct = len(values) == len(cells)
     if kind.name == "category" and ((all_distinct and len(values) > 2) or (mostly_distinct and len(values) > MANY)):
         return Kind("unused", f"it is an identifier or free text, with {count(len(values), 'distinct value')}")
-    if kind.name == "number" and np.isfinite(numbers).all() and not (numbers % 1).any():
-        return _judge_integers(words, numbers, len(filled))
-    return kind
+    if kind.name != "number":
+        return kind
+    numbers = parse(values, ".") if numbers is None else numbers
+    whole = np.isfinite(numbers).all() and not (numbers % 1).any()
+    return _judge_integers(words, numbers, len(filled)) if whole else kind
 
 
 def _are_measurements(cells: pa.Array) -> bool:
@@ -88,9 +91,9 @@ def _judge_text(values: pa.Array, counts: np.ndarray) -> Kind:
     number = is_number(without(values, unit))
     if unit[-1:].isalnum() and number.sum() <= FEW:  # 3G, 4G and 5G are categories
         unit, number = "", is_number(values)
-    word = ~number & ~matches(values, NO_NUMBER)
     if not number.any():
         return Kind("category")
+    word = ~number & ~matches(values, NO_NUMBER)
     rare_words = counts[word].sum() <= max(2, 0.05 * counts.sum()) and counts[word].sum() < counts[number].sum()
     if rare_words or word.sum() <= FEW < number.sum():
         return Kind("number", f"its unit is {unit}" if unit else "", unit)

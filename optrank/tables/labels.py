@@ -37,17 +37,17 @@ def read_labels(
         wanted = positive and ("yes" if _meaning(positive) in YES else "no" if _meaning(positive) in NO else positive)
     else:
         wanted = positive and _meaning(positive)
-    classes, first, rows, counts = np.unique(
-        meanings[places], return_index=True, return_inverse=True, return_counts=True
-    )
-    spelled = [texts[places[i]] for i in first]
+    classes, first, class_of = np.unique(meanings, return_index=True, return_inverse=True)
+    rows = class_of[places]
+    counts, spelled = np.bincount(rows), [texts[i] for i in first]
     if len(classes) < 2:
         raise DataError(f"The target {name!r} needs two labels, but every row has {spelled[0]!r}.")
     if len(classes) > 2 and (only_two or not wanted):
         rarest = counts.argmin()
+        line = lines[rows == rarest][0]
         raise DataError(
             f"The target {name!r} needs two labels, but has {len(classes):,}: {some(spelled, 5)}. The rarest is "
-            f"{spelled[rarest]!r}, on line {lines[first[rarest]]}. Correct it, or give --missing to leave such rows out"
+            f"{spelled[rarest]!r}, on line {line}. Correct it, or give --missing to leave such rows out"
             + ("." if only_two else ", or --positive to rank one label against the rest.")
         )
 

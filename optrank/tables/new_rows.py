@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from optrank.errors import DataError
 from optrank.features import Category, Columns, Name
-from optrank.tables.cells import Block, distinct, emptied, tidy
+from optrank.tables.cells import Block, distinct, emptied, likeness, tidy
 from optrank.tables.files import open_sheet
 from optrank.tables.labels import labelled, read_labels
 from optrank.tables.layout import Sheet
@@ -84,14 +84,14 @@ class NewRows:
         return pd.DataFrame(features, copy=False)
 
     def _categories(self, name: Name, cells: pa.Array, known: list[Category]) -> pd.Categorical:
-        """Each cell as the category that it spells: exactly, or in another letter case if only one fits."""
+        """Each cell as the category that it spells: exactly, or else loosely if only one fits."""
         exact = {tidy(str(category)): str(category) for category in known if category is not None}
-        cases = Counter(text.casefold() for text in exact)
-        loose = {text.casefold(): category for text, category in exact.items() if cases[text.casefold()] == 1}
+        alike = Counter(map(likeness, exact))
+        loose = {likeness(text): category for text, category in exact.items() if alike[likeness(text)] == 1}
         texts, places = distinct(cells)
-        found = [exact.get(text) or loose.get(text.casefold()) for text in texts]
+        found = [exact.get(text) or (text and loose.get(likeness(text))) for text in texts]
         for text, category, rows in zip(texts, found, np.bincount(places), strict=True):
-            if text and category is None:
+            if text and not category:
                 self.unseen[name][text if len(self.unseen[name]) < 10 else "..."] += int(rows)
         return pd.Categorical([category or text or None for category, text in zip(found, texts, strict=True)])[places]
 

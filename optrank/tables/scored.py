@@ -3,7 +3,7 @@
 import json
 from array import array
 from collections.abc import Iterator
-from typing import IO
+from io import BufferedRandom
 
 import numpy as np
 import pyarrow as pa
@@ -16,6 +16,7 @@ from optrank.tables.writing import FORMULA, SIGNED_NUMBER
 
 ADDED = ["score", "rank", "predicted"]
 ROWS = 1 << 16  # written at once
+UNESCAPED = bytes(range(32, 127)).translate(None, b'"\\')  # what JSON holds as it is
 
 
 class ScoredRows:
@@ -24,7 +25,7 @@ class ScoredRows:
     Memory holds one block and a few numbers a row.
     """
 
-    def __init__(self, spool: IO[bytes], header: list[str], labels: list[str], as_json: bool) -> None:
+    def __init__(self, spool: BufferedRandom, header: list[str], labels: list[str], as_json: bool) -> None:
         self.spool, self.as_json = spool, as_json
         self.header = _own_names(header, as_json)
         self.labels = self._cells(pa.array(labels))
@@ -64,10 +65,11 @@ class ScoredRows:
         """These rows from the spool, with one read for each run of consecutive ones."""
         breaks = np.flatnonzero(np.diff(rows) != 1)
         begins, ends = starts[rows[np.append(0, breaks + 1)]], starts[rows[np.append(breaks, -1)] + 1]
-        pieces = []
+        self.spool.flush()
+        file, pieces = self.spool.raw, []  # a buffer would be refilled for each row that is out of order
         for begin, end in zip(begins.tolist(), ends.tolist(), strict=True):
-            self.spool.seek(begin)
-            pieces.append(self.spool.read(end - begin))
+            file.seek(begin)
+            pieces.append(file.read(end - begin))
         offsets = np.append(0, np.cumsum(starts[rows + 1] - starts[rows])).astype(np.int32)
         return pa.StringArray.from_buffers(len(rows), pa.py_buffer(offsets), pa.py_buffer(b"".join(pieces)))
 
@@ -116,5 +118,7 @@ def _all_numbers(cells: pa.Array) -> bool:
 
 
 def _json_cells(cells: pa.Array) -> pa.Array:
+    if not raw(cells).translate(None, UNESCAPED):
+        return _join('"', cells, '"')
     encoded = cells.dictionary_encode()
     return pa.array(map(json.dumps, encoded.dictionary.to_pylist()), pa.string()).take(encoded.indices)

@@ -10,7 +10,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from optrank.errors import DataError, OptionError
-from optrank.tables.cells import Block, blank, distinct, emptied
+from optrank.tables.cells import Block, blank, distinct, emptied, likeness
 from optrank.tables.files import open_sheet
 from optrank.tables.kinds import Kind, judge
 from optrank.tables.labels import labelled, read_labels
@@ -213,12 +213,12 @@ def _stated(kind: str, cells: pa.Array) -> Kind:
 
 
 def _categories(name: str, cells: pa.Array, notes: list[str], as_written: bool) -> pd.Categorical:
-    """Sorted categories. Words that differ only in letter case take their commonest spelling; a and A stay apart."""
+    """Sorted categories. Words that are alike take their commonest spelling; a and A stay apart."""
     texts, places = distinct(cells)
     commonest: dict[str, str] = {}
     for i in np.argsort(-np.bincount(places), kind="stable"):
-        commonest.setdefault(texts[i].casefold(), texts[i])
-    spelled = [text if as_written or len(text) < 3 else commonest[text.casefold()] for text in texts]
+        commonest.setdefault(likeness(texts[i]), texts[i])
+    spelled = [text if as_written or len(text) < 3 else commonest[likeness(text)] for text in texts]
     if changed := [(old, new) for old, new in zip(texts, spelled, strict=True) if old != new]:
         notes.append(
             f"In {name!r}, took {changed[0][0]!r} as {changed[0][1]!r}{', and so on' * (len(changed) > 1)}. "

@@ -172,6 +172,13 @@ def test_new_rows_are_read_as_in_training(reread):
     assert notes == ["In 'city', the model has not seen 'Bern' (1 row).", "Missing values: 1 in 'price'."]
 
 
+def test_a_category_typed_another_way_is_the_same_one(read, reread):
+    table = read(["retail", "retail.", "ｒｅｔａｉｌ", "retail", "RETAIL", "health"])
+    assert table.X.c.tolist() == ["retail"] * 5 + ["health"]
+    assert "took 'retail.' as 'retail', and so on" in table.notes[0]
+    assert reread("code,city,price,share\n7,Ｚürich.,1,5%\n")[0].city.tolist() == ["Zürich"]
+
+
 def test_new_rows_may_be_saved_another_way(reread):
     assert reread("code,city,price,share\n007,NA,1.234,5%\n")[0].price.tolist() == [1.234]
     assert reread("code,city,price,share\n007,NA,$1.50,5%\n")[0].price.tolist() == [1.5]

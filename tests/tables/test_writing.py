@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+from tempfile import TemporaryFile
 
 import numpy as np
 import pandas as pd
@@ -55,12 +56,12 @@ rows = st.lists(st.tuples(st.text('=-+1a,;" \n\ré\\', max_size=4), st.integers(
 
 @given(rows, st.booleans(), st.booleans())
 def test_scored_rows_against_the_standard_parsers(rows, as_json, best_first):
-    output = scored.ScoredRows(io.BytesIO(), ["=name", "Score"], ["no", "=yes"], as_json)
-    for part in (rows[:1], rows[1:]):
-        block = Block.of_rows([[text, "7"] for text, _ in part], range(len(part)), 2)
-        output.add(block, np.array([score for _, score in part], float))
-    with pytest.MonkeyPatch.context() as patch:
+    with TemporaryFile() as spool, pytest.MonkeyPatch.context() as patch:
         patch.setattr(scored, "ROWS", 5)
+        output = scored.ScoredRows(spool, ["=name", "Score"], ["no", "=yes"], as_json)
+        for part in (rows[:1], rows[1:]):
+            block = Block.of_rows([[text, "7"] for text, _ in part], range(len(part)), 2)
+            output.add(block, np.array([score for _, score in part], float))
         written = b"".join(output.text(best_first)).decode()
 
     ranks = rankdata([-score for _, score in rows], "min").tolist()
@@ -76,7 +77,8 @@ def test_scored_rows_against_the_standard_parsers(rows, as_json, best_first):
 
 
 def test_no_column_is_lost_to_another_of_its_name():
-    output = scored.ScoredRows(io.BytesIO(), ["a", "a", "score", "input_score"], ["no", "yes"], as_json=True)
-    output.add(Block.of_rows([list("1234")], [2], 4), np.ones(1))
-    (row,) = json.loads(b"".join(output.text()))
+    with TemporaryFile() as spool:
+        output = scored.ScoredRows(spool, ["a", "a", "score", "input_score"], ["no", "yes"], as_json=True)
+        output.add(Block.of_rows([list("1234")], [2], 4), np.ones(1))
+        (row,) = json.loads(b"".join(output.text()))
     assert list(row.items())[:4] == [("a", "1"), ("input_a", "2"), ("input_input_score", "3"), ("input_score", "4")]
