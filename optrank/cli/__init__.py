@@ -1,5 +1,7 @@
 """The command line. Each command is a module of this package, which imports what is heavy only when it runs."""
 
+import atexit
+import gc
 import io
 import os
 import signal
@@ -19,6 +21,12 @@ COMMANDS = ["fit", "predict", "plot", "sample", "solve", "solvers", "compare", "
 
 class Commands(click.Group):
     """Loads commands on demand, and turns a user's mistake into a message and an exit code."""
+
+    def __call__(self, *arguments: Any, **keywords: Any) -> Any:
+        # A fifth of a short command would go on searching the libraries for garbage, as they load and at exit.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
+        return super().__call__(*arguments, **keywords)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return COMMANDS

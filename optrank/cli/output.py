@@ -67,8 +67,8 @@ def print_table(rows: Iterable[Mapping[str, object]], formats: Mapping[str, str]
         align = str.rjust if any(isinstance(value, Real) and cell(value) for value in values) else str.ljust
         width = max(map(len, texts))
         columns.append([align(text, width) for text in texts])
-    for number, line in enumerate(zip(*columns, strict=True)):
-        click.secho("  ".join(line).rstrip(), bold=number == 0)
+    if lines := ["  ".join(line).rstrip() for line in zip(*columns, strict=True)]:
+        click.echo("\n".join([click.style(lines[0], bold=True), *lines[1:]]))
 
 
 def print_facts(facts: Mapping[str, object]) -> None:

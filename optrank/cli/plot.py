@@ -177,9 +177,12 @@ def groups(model: Path, columns: list[str]) -> "Display":
       optrank plot groups groups.json --out groups.png
     """
     from optrank.plots import CategoryGroupsDisplay
-    from optrank.saved import load
+    from optrank.saved import load_scorer
 
-    return CategoryGroupsDisplay.from_estimator(load(model), columns=columns)
+    scorer = load_scorer(model)
+    if not hasattr(scorer, "clusters_"):
+        raise OptionError(f"{model} is a ranker. Only a fitted CLSVM has groups of categories.")
+    return CategoryGroupsDisplay.from_estimator(scorer, columns=columns)
 
 
 @plot.command()

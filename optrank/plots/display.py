@@ -64,16 +64,8 @@ def scatter_classes(ax: Axes, points: NDArray, positive: NDArray, labels: list[s
     """Draw positive points as orange triangles and negative ones as blue discs."""
     sizes = np.broadcast_to(sizes, len(points))
     for rows, label, color, marker in zip((~positive, positive), labels, (NEGATIVE, POSITIVE), "o^", strict=True):
-        ax.scatter(
-            points[rows, 0],
-            points[rows, 1],
-            sizes[rows],
-            color,
-            marker=marker,
-            edgecolors="white",
-            linewidths=0.4,
-            label=label,
-        )
+        x, y = points[rows].T
+        ax.scatter(x, y, sizes[rows], color, marker=marker, edgecolors="white", linewidths=0.4, label=label)
 
 
 def label_names(estimator: Any) -> list[str]:

@@ -10,6 +10,7 @@ from optrank.errors import DataError, OptionError, unknown
 from optrank.plots.display import GREY, NEGATIVE, POSITIVE, Display, label_names
 
 WIDTH, LINES = 60, 4  # of the text that lists one group
+HEADING, PADDING = 1.6, 0.4  # in lines: the height of a heading, and the space around a group
 
 
 class CategoryGroupsDisplay(Display):
@@ -56,11 +57,8 @@ class CategoryGroupsDisplay(Display):
 
     def _layout(self) -> tuple[int, tuple[float, float]]:
         rows, idle = self._rows()
-        lines = (
-            sum(1.6 + sum(len(text) + 0.4 for _, text in groups) for groups in rows.values())
-            + len(idle)
-            + 1.6 * bool(idle)
-        )
+        lines = HEADING * (len(rows) + bool(idle)) + len(idle)
+        lines += sum(len(text) + PADDING for groups in rows.values() for _, text in groups)
         return 1, (9, 0.9 + 0.19 * lines)
 
     def _draw(self, axes: list[Axes]) -> None:
@@ -78,14 +76,13 @@ class CategoryGroupsDisplay(Display):
 
         def heading(text: str) -> None:
             ax.axhline(top, color=GREY, linewidth=0.4, alpha=0.5)
-            write([textwrap.shorten(text, WIDTH, placeholder="…")], 1.6, weight="bold")
+            write([textwrap.shorten(text, WIDTH, placeholder="…")], HEADING, weight="bold")
 
         for name, groups in rows.items():
             heading(str(name))
             for weight, lines in groups:
-                bar = ax.barh(
-                    write(lines, len(lines) + 0.4, size=9), weight, 1, color=POSITIVE if weight > 0 else NEGATIVE
-                )
+                middle = write(lines, len(lines) + PADDING, size=9)
+                bar = ax.barh(middle, weight, 1, color=POSITIVE if weight > 0 else NEGATIVE)
                 ax.bar_label(bar, [f"{weight:+.3g}"], padding=3, size=9)
         if idle:
             heading("Columns without effect")

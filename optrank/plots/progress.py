@@ -51,15 +51,8 @@ class ProgressDisplay(Display):
         for name, values, color in (("objective", objective, POSITIVE), ("bound", bound, NEGATIVE)):
             if not np.isnan(values[-1]):
                 changed = list(np.append(True, np.diff(values) != 0))
-                ax.step(
-                    seconds,
-                    values,
-                    ".-",
-                    where="post",
-                    color=color,
-                    markevery=changed,
-                    label=f"{name} {values[-1]:.7g}",
-                )
+                label = f"{name} {values[-1]:.7g}"
+                ax.step(seconds, values, ".-", where="post", color=color, markevery=changed, label=label)
         ax.set(title=self.title, xlabel="Seconds", ylabel="Objective", xlim=(0, None))
         ax.grid(alpha=0.25)
         ax.legend()

@@ -88,18 +88,10 @@ class IsoScoreDisplay(Display):
         vectors = ranker.ranking_vectors_
         surfaces = [Surface(f"LP ranker: {len(vectors):,} ranking vectors", scores, unscaled(columns, vectors))]
         if svm:
-            machine = SVC().fit(scaled, positive)
-            vectors = machine.support_vectors_
-            surfaces.append(
-                Surface(
-                    f"SVM: {len(vectors):,} support vectors",
-                    machine.decision_function(mesh),
-                    unscaled(columns, vectors),
-                )
-            )
-        return cls(
-            unscaled(columns, scaled), positive, unscaled(columns, grid).T, surfaces, names, label_names(ranker)
-        ).plot(ax)
+            vectors, scores = _svm(scaled, positive, grid)
+            surfaces.append(Surface(f"SVM: {len(vectors):,} support vectors", scores, unscaled(columns, vectors)))
+        points, ticks = unscaled(columns, scaled), unscaled(columns, grid).T
+        return cls(points, positive, ticks, surfaces, names, label_names(ranker)).plot(ax)
 
     def _layout(self) -> tuple[int, tuple[float, float]]:
         return len(self.surfaces), (5.2 * len(self.surfaces), 4.6)
@@ -114,14 +106,16 @@ class IsoScoreDisplay(Display):
                 ax.contour(bands, colors="white", linewidths=0.5, linestyles="solid")
                 ax.contour(across, up, scores, [0], colors="black", linewidths=1)
             scatter_classes(ax, self.points, self.positive, self.labels)
-            ax.scatter(
-                surface.vectors[:, 0],
-                surface.vectors[:, 1],
-                70,
-                "none",
-                edgecolors="black",
-                linewidths=0.8,
-                label="vector",
-            )
+            x, y = surface.vectors.T
+            ax.scatter(x, y, 70, "none", edgecolors="black", linewidths=0.8, label="vector")
             ax.set(title=surface.title, xlabel=self.names[0], ylabel=self.names[1])
         side_legend(axes[-1])
+
+
+def _svm(points: NDArray, positive: NDArray, grid: NDArray) -> tuple[NDArray, NDArray]:
+    """A default SVC's support vectors, and its scores on the grid, where its kernel is a product over the two axes."""
+    gamma = 1 / (2 * points.var()) if points.var() else 1.0  # scikit-learn's "scale"
+    machine = SVC(gamma=gamma).fit(points, positive)
+    vectors = machine.support_vectors_
+    across, up = (np.exp(-gamma * np.subtract.outer(grid[:, j], vectors[:, j]) ** 2) for j in (0, 1))
+    return vectors, ((up * machine.dual_coef_) @ across.T + machine.intercept_).ravel()

@@ -99,8 +99,9 @@ def _mean_and_spread(values: pd.Series) -> Cell:
 
 
 def troubles(runs: pd.DataFrame) -> TextTable:
-    """The reasons for flags, failures and refusals, and other remarks, each with how many runs it concerns."""
-    said = runs[runs["reason"].ne("") & (runs["flagged"] | runs["objective"].isna()) & ~runs["solved"]]
+    """The reasons for flags, failures and refusals, and for missing metrics, each with how many runs it concerns."""
+    unanswered = (runs["flagged"] | runs["objective"].isna()) & ~runs["solved"] & runs["reason"].ne("")
+    said = runs[unanswered | runs["reason"].str.contains("Metric .* failed|While computing metrics")]
     said = said.assign(status=verdicts(said)).sort_values("flagged", ascending=False, kind="stable")
     keys = ["status", "formulation", "solver"]
     groups = said.groupby(keys, sort=False).agg(

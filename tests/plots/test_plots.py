@@ -6,7 +6,8 @@ import pandas as pd
 import pytest
 from sklearn.datasets import make_moons
 from sklearn.metrics import roc_auc_score
-from sklearn.preprocessing import scale
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler, scale
 from sklearn.svm import SVC
 
 from optrank import CLSVM, DataError, LPRanker, Model, OptionError, local_clustering, plots, solve
@@ -35,6 +36,8 @@ def test_scores_and_vectors_are_in_the_columns_own_units():
     np.testing.assert_allclose(drawn(ours, "1").get_offsets(), X[y == 1])
     point = pd.DataFrame([[display.grid[0][3], display.grid[1][7]]], columns=X.columns)
     assert display.surfaces[0].scores.reshape(20, 20)[7, 3] == pytest.approx(ranker.decision_function(point)[0])
+    peer = make_pipeline(StandardScaler(), SVC()).fit(X, y)
+    assert display.surfaces[1].scores.reshape(20, 20)[7, 3] == pytest.approx(peer.decision_function(point)[0])
 
 
 @pytest.mark.filterwarnings("ignore:The optimum is the all-zero model")

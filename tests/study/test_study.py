@@ -12,6 +12,7 @@ from optrank.formulations.base import Formulation
 from optrank.solvers import register, registry
 from optrank.solvers.highs import Highs
 from optrank.study import Variant, read_results
+from optrank.study.text_tables import troubles
 from tests.study.problems import Crashing, Hanging, Hungry, Lying, at_least, best_knapsack, items, knapsack, relaxed
 
 DATA = {"a": items(0), "b": items(1)}
@@ -110,6 +111,13 @@ def test_a_metric_that_crashes_costs_no_result(tmp_path):
     table = Study([items(0)], knapsack, ["highs"], metrics={"fatal": lambda *_: os._exit(3)}, out=tmp_path).run()
     assert (table["solved"].item(), table["objective"].item()) == (True, best_knapsack(items(0)))
     assert table["reason"].item().startswith("While computing metrics: The process crashed")
+    assert len(troubles(table).rows) == 1
+
+
+def test_a_metric_that_fails_is_among_the_reports_failures(tmp_path):
+    table = Study(DATA, knapsack, ["highs"], metrics={"share": lambda *_: 1 / 0}, out=tmp_path).run()
+    ((runs, reason),) = troubles(table).only("runs", "reason").rows
+    assert (runs.value, reason.text) == (2, "Metric 'share' failed. ZeroDivisionError: division by zero")
 
 
 class Packing(Formulation):
