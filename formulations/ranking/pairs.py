@@ -110,7 +110,7 @@ class Band:
     def curvature(self, G: NDArray, damping: float = 0.0) -> NDArray:
         """``Σ w_i w_j (G_i - G_j)ᵀ (G_i - G_j) + damping GᵀG`` over the band, where `G` has a row for each point."""
         pairs = self.pairs
-        if len(self) <= len(G) and not damping:
+        if 3 * len(self) <= len(G) and not damping:
             i, j = self.listed()
             return gram(G[i] - G[j], pairs.weights[i] * pairs.weights[j])
         # Positives with the same run share their sum over it, and runs are made of few segments.

@@ -21,7 +21,7 @@ from optrank.ranking.newton import Newton, entering
 from optrank.ranking.prices import Prices
 from optrank.solvers import LoadedModel, Run
 
-COLD_WIDTH, WARM_WIDTH, LEAST_WIDTH, SHRINK = 6.0, 0.035, 1e-10, 5
+COLD_WIDTH, FINE_WIDTH, WARM_WIDTH, LEAST_WIDTH, SHRINK = 6.0, 0.1, 0.035, 1e-10, 5
 FIRST_STEPS, PATIENCE = 4, 100  # at the cold width, which only gives a start; at any other
 MOST_PAIRS = 2000  # in a routine LP, which the smallest solver licences allow
 STEP_COST = 5  # a step's time for each entry of its columns, in kernel evaluations
@@ -46,11 +46,13 @@ class Generation:
         self.effort = 0  # since the last proof, in kernel evaluations
         self.offer(self.best, problem.objective(self.best))
         run.improve(bound=0.0)
+        prices.rescale(problem.C)
         self.newton = newton = Newton(problem, self.best if start is None else start, COLD_WIDTH)
         if start is not None:  # as narrow as leaves many pairs in the band for each point in use
             newton.resize(WARM_WIDTH)
             while len(newton.band) < 150 * len(newton.work) and newton.width < 1:
                 newton.resize(2 * newton.width)
+            self.reweigh()
 
     @property
     def tolerance(self) -> float:
@@ -73,14 +75,23 @@ class Generation:
                 if run.closed or run.stopped:
                     return None
                 self.narrow()
+                if newton.width < FINE_WIDTH and newton.turns > 1:
+                    self.reweigh()
+                    steps = 0
+                    continue
                 prices, steps = self.estimates(), 0
             new = entering(self.problem, newton.alpha, prices)
             entries = len(prices) * (newton.used + len(new))
             if entries > 1e7 and 32 * entries > virtual_memory().available:
                 return Status.MEMORY_LIMIT
-            exact = newton.step(new)
+            exact = newton.step(new, self.gap / 5)
             self.prices.learn(newton.work, exact)
             self.effort, steps = self.effort + STEP_COST * entries, steps + 1
+
+    def reweigh(self) -> None:
+        """Step over the points in use alone. After a new `C` or a fine width, prices say little until they have."""
+        self.newton.step(np.empty(0, np.intp), self.gap / 5)
+        self.effort += STEP_COST * len(self.problem) * len(self.newton.work)
 
     def offer(self, alpha: NDArray, objective: float) -> None:
         if objective < self.least:

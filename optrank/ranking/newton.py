@@ -9,6 +9,8 @@ from optrank.errors import DataError
 from optrank.formulations.ranking import RankingProblem
 from optrank.formulations.ranking.cores import PIECE, for_pieces
 
+MOST_TURNS, REDUCTION = 8, 0.01  # a step ends once this share of its violation is left
+
 
 class Newton:
     """An iterate.
@@ -27,6 +29,7 @@ class Newton:
     def __init__(self, problem: RankingProblem, alpha: NDArray, width: float) -> None:
         self.problem, self.alpha, self.width, self.damping = problem, alpha.copy(), width, 0.0
         self._kernel = problem.kernel.blocks(problem.points, problem.points)
+        self._room: NDArray = np.empty(0)
         self._select(np.flatnonzero(alpha))
         self._move_to(self._scores(alpha[self.work]))
 
@@ -45,6 +48,11 @@ class Newton:
         """The part of the gap that the width causes, and that steps cannot remove."""
         return self.problem.C * self.pairs.loss - self.u[self.problem.positive].sum() + self.u @ self.pairs.scores
 
+    @property
+    def turns(self) -> int:
+        """The most that a step takes. They pay off where there are many points for each one in `work`."""
+        return min(max(len(self.alpha) // (10 * len(self.work) + 300), 1), MOST_TURNS)
+
     def prices(self) -> NDArray:
         """Of the points in `work`."""
         return self.problem.signs[self.work] * (self.u @ self._columns)
@@ -56,27 +64,49 @@ class Newton:
             self.band = self.pairs.band(width)
         self.u = self.problem.C * self.band.pull(width)
 
-    def step(self, entering: NDArray) -> NDArray:
-        """One step over the points in use and some others. Returns their prices before it."""
+    def step(self, entering: NDArray, tolerance: float) -> NDArray:
+        """Nearly minimize over the points in use and some others. Returns their prices before the step.
+
+        Kernel columns and a Hessian cost far more than a gradient, so each serves several turns, updated by BFGS.
+        """
         self._select(np.concatenate([np.flatnonzero(self.alpha), entering]))
-        prices, alpha = self.prices(), self.alpha[self.work]
-        direction = least_quadratic(self._hessian(), 1 - prices, alpha) - alpha if len(alpha) else alpha
-        predicted = self.predicting
-        if predicted:
-            self.resize(self.width)
-        size = self._search(self._scores(alpha), self._scores(direction), direction.sum())
-        self.alpha[self.work] = np.maximum(alpha + size * direction, 0)
-        # A short step met pairs that the band did not show, as when an outlier's score is free to run.
+        before = prices = self.prices()
+        if not len(prices):
+            return before
+        H, enough = self._hessian(), max(REDUCTION * self._violation(prices), tolerance)
+        for turn in range(turns := self.turns):
+            alpha, predicted = self.alpha[self.work], self.predicting
+            direction = least_quadratic(H, 1 - prices, alpha) - alpha
+            if predicted:
+                self.resize(self.width)
+                prices = self.prices()
+            size = self._search(self._scores(alpha), self._scores(direction), direction.sum())
+            self.alpha[self.work] = np.maximum(alpha + size * direction, 0)
+            if turn == 0:
+                self._damp(size, predicted)
+            earlier, prices = prices, self.prices()
+            if not size or turn == turns - 1 or self._violation(prices) <= enough:
+                break
+            bfgs(H, size * direction, earlier - prices)
+        return before
+
+    def _violation(self, prices: NDArray) -> float:
+        """How far the points in `work` are from their optimum: none priced above 1, and none in use below it."""
+        return np.where(self.alpha[self.work] > 0, np.abs(prices - 1), prices - 1).max()
+
+    def _damp(self, size: float, predicted: bool) -> None:
+        """A short step met pairs that the band did not show, as when an outlier's score is free to run."""
         if size == 1:
             self.damping = self.damping / 10 if self.damping > 1e-2 else 0.0
         elif size < 0.4 and not predicted:
             self.damping = min(max(3 * self.damping, 0.03), 10)
-        return prices
 
     def _select(self, work: NDArray) -> None:
         """Evaluate the kernel's columns. Each is shifted to about 0, which changes no pair and keeps more digits."""
         n = len(self.alpha)
-        self.work, self._columns = work, np.empty((n, len(work)))
+        if len(self._room) < n * len(work):  # fresh pages cost as much as the kernel does, so reuse them
+            self._room = np.empty(n * (len(work) + len(work) // 2))
+        self.work, self._columns = work, self._room[: n * len(work)].reshape(n, len(work))
         shift = self._kernel(slice(0, n, n // 20 + 1), work).mean(0) if len(work) else 0
 
         def fill(rows: slice) -> None:
@@ -114,6 +144,13 @@ class Newton:
             low, at_low, high, at_high = (size, now, high, at_high) if now < 0 else (low, at_low, size, now)
             size = low + (high - low) * min(max(at_low / (at_low - at_high), 0.2), 0.8)
         return size
+
+
+def bfgs(H: NDArray, move: NDArray, change: NDArray) -> None:
+    """Make `H` agree with the gradient's change over a move, unless that would leave it nearly flat there."""
+    expected = H @ move
+    if move @ change > 0.1 * (move @ expected) > 0:
+        H += np.outer(change, change / (move @ change)) - np.outer(expected, expected / (move @ expected))
 
 
 def least_quadratic(H: NDArray, gradient: NDArray, at: NDArray) -> NDArray:

@@ -28,13 +28,20 @@ class Prices:
 
     def __init__(self, problem: RankingProblem, stopped: Stopped) -> None:
         self.points, self.signs, self.kernel = points, _, kernel = problem.points, problem.signs, problem.kernel
-        self.whole = kernel(points, points) if len(points) <= FEW_POINTS else None
+        self.C, self.whole = problem.C, kernel(points, points) if len(points) <= FEW_POINTS else None
         if self.whole is None:
             larger = max(1, problem.C / default_C(problem.signs, problem.weights))  # and so are u and the errors
             self.factor, self.residual = low_rank(points, kernel, ENOUGH / np.sqrt(larger), stopped)
             self.anchor, self.error_at_anchor = np.zeros((2, len(points)))  # u and E u, when all were last priced
             self.correction = np.zeros(len(points))  # each estimate's error when its point was last priced
             self.u = self.modelled = np.zeros(len(points))
+
+    def rescale(self, C: float) -> None:
+        """Move to another `C`. The multipliers grow about in proportion, and so do the errors learnt from them."""
+        ratio, self.C = C / self.C, C
+        if self.whole is None:
+            self.anchor, self.error_at_anchor = ratio * self.anchor, ratio * self.error_at_anchor
+            self.correction *= ratio
 
     def estimate(self, u: NDArray) -> NDArray:
         """Prices good enough to choose entering points by."""

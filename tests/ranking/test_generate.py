@@ -82,6 +82,7 @@ def test_proven_prices_are_exact_wherever_they_exceed_one(kernel):
         signs * random.random(1500) * (random.random(1500) < 0.7),
     )
     for top in (50, 1.01, 1.02, 0.5):
+        prices.rescale(1e-3 * top)
         u = u * (1 + 0.01 * random.normal(size=1500))
         u *= top / (signs * (u @ K)).max()
         proven = prices.prove(u, np.inf, lambda: False)
@@ -103,6 +104,19 @@ def test_the_factored_prices_give_the_optimum_of_the_whole_matrix(kernel, monkey
     whole = LPRanker(kernel=kernel).fit(X, y).result_
     assert factored.status == whole.status == "optimal"
     assert max(factored.bound, whole.bound) <= min(factored.objective, whole.objective) * (1 + 1e-9)
+
+
+def test_a_warm_path_in_steps_of_many_turns_has_the_optima_of_single_turns(monkeypatch):
+    (X, y), Cs = plain.blobs(3000, 3), (1e-3, 3e-3, 0.1, 2e-4)
+    path = LPRanker(warm_start=True)
+    warm = [path.set_params(C=C).fit(X, y).result_ for C in Cs]
+    assert_proven(path, X, y, 1e-6)
+    monkeypatch.setattr("optrank.ranking.newton.MOST_TURNS", 1)
+    monkeypatch.setattr("optrank.ranking.prices.FEW_POINTS", 3000)
+    for C, result in zip(Cs, warm, strict=True):
+        cold = LPRanker(C).fit(X, y).result_
+        assert result.status == cold.status == "optimal"
+        assert max(result.bound, cold.bound) <= min(result.objective, cold.objective) * (1 + 1e-9)
 
 
 @pytest.mark.parametrize(("C", "gamma"), [("auto", 0.1), (1, 0.01), (1, 0.1), ("auto", 10)])
