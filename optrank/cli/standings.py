@@ -31,13 +31,11 @@ def _print_runs(runs: pd.DataFrame) -> None:
     metrics = runs.attrs["metrics"]
     for (instance, problem, parameters), part in runs.groupby(["instance", "problem", "parameters"], sort=False):
         _heading(" · ".join(filter(None, [instance, problem, parameters])))
-        rows = pd.DataFrame(
-            [_row(run, metrics) for run in part.assign(status=verdicts(part)).to_dict("records")]
-        ).replace("", np.nan)
-        same = [name for name in ("setting", "seed") if part[name].nunique() == 1]
-        rows = rows.drop(columns=[*same, "formulation"] if part["formulation"].eq("model").all() else same)
-        rows = rows.rename(columns={"formulation": "variant"})
-        print_table(rows.dropna(axis=1, how="all").to_dict("records"), FORMATS | _metric_formats(part, metrics))
+        rows = pd.DataFrame([_row(run, metrics) for run in part.assign(status=verdicts(part)).to_dict("records")])
+        idle = [name for name in ("setting", "seed") if part[name].nunique() == 1]
+        idle += ["formulation"] if part["formulation"].eq("model").all() else []
+        rows = rows.drop(columns=idle).dropna(axis=1, how="all").rename(columns={"formulation": "variant"})
+        print_table(rows.to_dict("records"), FORMATS | _metric_formats(part, metrics))
         _paragraph(_agreement(part))
     _reasons(runs)
 

@@ -62,7 +62,8 @@ def _typed(column: pd.Series, kind: str) -> pd.Series:
         return pd.Series(json.loads(f"[{','.join(column)}]"), dtype=object)
     if kind.startswith("TEXT"):
         return column.fillna("").astype(str)
-    return column.astype(float) if kind == "REAL" else column.fillna(0).astype(int)
+    numbers = column.astype(float)
+    return numbers if kind == "REAL" else numbers.fillna(0).astype(int)
 
 
 class Steps(NamedTuple):

@@ -19,7 +19,7 @@ def leads(name="leads.csv"):
 
 
 def output(result):
-    return pd.read_csv(io.BytesIO(result.stdout_bytes))
+    return pd.read_csv(io.BytesIO(result.stdout_bytes), converters={"score": float})
 
 
 @pytest.mark.parametrize("kind", KINDS)
