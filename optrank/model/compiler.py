@@ -17,7 +17,7 @@ from .functions import Maximum
 from .names import Block
 from .numbers import is_finite
 from .problem import NO_INDICATORS, NO_PRODUCTS, Epigraph, Indicators, Problem, Products
-from .terms import LINEAR, QUADRATIC, Terms, added, unpack
+from .terms import LINEAR, QUADRATIC, Dense, Terms, added, unpack
 
 if TYPE_CHECKING:
     from .model import Model
@@ -104,6 +104,15 @@ class _Rows:
         return matrix, lower, upper
 
 
+def _form(terms: Terms, n: int) -> Products:
+    """One row of quadratic terms. The usual `x @ Q @ x` is folded as a matrix."""
+    if isinstance(terms, Dense) and np.array_equal(terms.down, terms.across) and (np.diff(terms.across) > 0).all():  # type: ignore[arg-type]
+        folded = np.add(terms.matrix, terms.matrix.T, order="C")
+        np.fill_diagonal(folded, terms.matrix.diagonal())
+        return Products.of_triangle(folded, terms.across)
+    return Products.collected(None, *unpack(terms.index), terms.values, n)
+
+
 def compiled(model: Model) -> Problem:
     rows = _Rows(model.columns.copy())
     for name, constraint in model.constraints.items():
@@ -126,7 +135,7 @@ def compiled(model: Model) -> Problem:
 
     objective, products, indicators = NO_PRODUCTS, NO_PRODUCTS, NO_INDICATORS
     if quadratic is not None:
-        objective = Products.collected(None, *unpack(quadratic.index), sign * quadratic.values, n)
+        objective = _form(quadratic if sign > 0 else quadratic.scaled(sign), n)
     if rows.products:
         row, pair, value = map(np.concatenate, zip(*((at, t.index, t.values) for at, t in rows.products), strict=True))
         products = Products.collected(row, *unpack(pair), value, n)

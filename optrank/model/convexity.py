@@ -26,14 +26,16 @@ class Squares(NamedTuple):
     factor: sp.csr_array
 
 
-def plainly_convex(terms: Products, n: int) -> bool:
+def plainly_convex(terms: Products) -> bool:
     """A quick yes for the usual objectives: plain squares, or one dense matrix that is positive definite."""
     if np.array_equal(terms.first, terms.second):
         return bool(terms.value.min() >= 0)
+    low = int(terms.first[0])
+    n = int(terms.second.max()) + 1 - low
     if n * n > 4 * len(terms.value):
         return False
     upper = np.zeros((n, n))
-    upper[terms.first, terms.second] = terms.value
+    upper.ravel()[terms.first * np.int64(n) + terms.second - low * (n + 1)] = terms.value
     np.fill_diagonal(upper, 2 * upper.diagonal())
     return _has_cholesky(upper)
 

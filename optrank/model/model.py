@@ -195,9 +195,8 @@ class Model:
         """A variable's lower and upper bounds, in its shape."""
         block = self._block(variable)
         lower, upper, _ = self.domains[block.name]
-        return np.full(prod(block.shape), lower).reshape(block.shape), np.full(prod(block.shape), upper).reshape(
-            block.shape
-        )
+        size = prod(block.shape)
+        return np.full(size, lower).reshape(block.shape), np.full(size, upper).reshape(block.shape)
 
     def bound(self, variable: str | Variable, lower: ArrayLike | None = None, upper: ArrayLike | None = None) -> None:
         """Replace a variable's bounds. A side left as None stays as it is."""

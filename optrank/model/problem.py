@@ -30,10 +30,7 @@ class Products(NamedTuple):
         """From terms in any order, over `n` columns. Without `row`, all are in row 0."""
         first, second = np.minimum(i, j, dtype=np.int32), np.maximum(i, j, dtype=np.int32)
         if row is None and n * n <= 4 * len(value):
-            dense = np.bincount(first * np.int64(n) + second, value, n * n).reshape(n, n)
-            used = dense != 0
-            first, second = (index[used] for index in np.broadcast_arrays(*np.indices((n, n), np.int32, sparse=True)))
-            return cls(np.zeros(len(first), np.int32), first, second, dense[used])
+            return cls.of_triangle(np.bincount(first * np.int64(n) + second, value, n * n).reshape(n, n), np.arange(n))
         keys, major = (None, first) if row is None else np.unique(row.astype(np.int64) * n + first, return_inverse=True)
         # Built by column and then turned, it is sorted in linear time.
         height = n if keys is None else len(keys)
@@ -46,6 +43,14 @@ class Products(NamedTuple):
         major = np.arange(height, dtype=np.int32).repeat(np.diff(terms.indptr))
         row, first = (np.zeros(len(major), np.int32), major) if keys is None else np.divmod(keys[major], n)
         return cls(row, first, terms.indices, terms.data)
+
+    @classmethod
+    def of_triangle(cls, matrix: np.ndarray, columns: np.ndarray) -> Products:
+        """From the upper triangle of a matrix over rising columns, in row 0."""
+        columns = columns.astype(np.int32, copy=False)
+        used = (matrix != 0) & (columns[:, None] <= columns)
+        first, second = (index[used] for index in np.broadcast_arrays(columns[:, None], columns))
+        return cls(np.zeros(len(first), np.int32), first, second, matrix[used])
 
     def __bool__(self) -> bool:
         return len(self.value) > 0
@@ -61,10 +66,9 @@ class Products(NamedTuple):
 
     def hessian(self, n: int) -> sp.csr_array:
         """The upper triangle of H, where the terms sum to ½ x'Hx."""
-        doubled = np.where(self.first == self.second, 2 * self.value, self.value)
-        return sp.csr_array(
-            (doubled, self.second, np.searchsorted(self.first, np.arange(n + 1)).astype(np.int32)), (n, n)
-        )
+        doubled, starts = self.value.copy(), self.first.searchsorted(np.arange(n + 1, dtype=self.first.dtype))
+        doubled[self.first == self.second] *= 2
+        return sp.csr_array((doubled, self.second, starts.astype(np.int32)), (n, n))
 
 
 class Indicators(NamedTuple):
@@ -150,7 +154,7 @@ class Problem:
         """LP, QP or QCP where convex, and otherwise NLP; with MI in front where there are integers."""
         if not (self.quadratic or self.products):
             name = "LP"
-        elif not self.products and plainly_convex(self.quadratic, self.n_columns):
+        elif not self.products and plainly_convex(self.quadratic):
             name = "QP"
         else:
             name = "NLP" if not self.forms.convex.all() else "QCP" if self.products else "QP"
@@ -209,9 +213,9 @@ class Problem:
 
     def activity(self, point: np.ndarray) -> np.ndarray:
         linear = self.matrix @ point
-        return (
-            linear + np.bincount(self.products.row, self.products.at(point), self.n_rows) if self.products else linear
-        )
+        if not self.products:
+            return linear
+        return linear + np.bincount(self.products.row, self.products.at(point), self.n_rows)
 
     def snapped(self, point: np.ndarray, leeway: Any = 0.0) -> np.ndarray:
         """A point with its integers rounded, within `leeway` of its bounds, and with each maximum at its true value."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -75,12 +76,16 @@ class Terms:
     def values(self) -> np.ndarray:
         return np.full(len(self.index), self.value) if type(self.value) is float else self.value
 
+    @property
+    def unit(self) -> bool:
+        """Whether all coefficients are known to be 1."""
+        return type(self.value) is float and self.value == 1
+
     def scaled(self, factor: Any) -> Terms:
         """Times one number, or one number a row."""
         if type(factor) is not float and self.width != 1:
             factor = factor.repeat(self.lengths)
-        unit = type(self.value) is float and self.value == 1
-        return Terms(self.source, self.size, self.layout, self.index, factor if unit else self.value * factor)
+        return Terms(self.source, self.size, self.layout, self.index, factor if self.unit else self.value * factor)
 
     def take(self, rows: np.ndarray) -> Terms:
         if (width := self.width) is not None:
@@ -112,8 +117,7 @@ class Terms:
             return self._from_matrix(sp.csr_array(matrix) @ rows, columns)
         if sp.issparse(matrix):
             return self.take(matrix.indices).scaled(matrix.data).grouped(size, matrix.indptr)
-        value = matrix if type(self.value) is float and self.value == 1 else matrix * self.value
-        return Terms(self.source, size, self.size, np.tile(self.index, size), value.ravel())
+        return Dense(self.source, matrix if self.unit else matrix * self.value, self.index)
 
     def times(self, other: Terms) -> Terms:
         """The row-by-row product of linear terms."""
@@ -126,6 +130,10 @@ class Terms:
 
     def inner(self, other: Terms) -> Terms:
         """The sum of the row-by-row products, with like terms collected on the way."""
+        for rows, single in (self, other), (other, self):
+            if single.width == 1 and isinstance(rows, Dense):
+                matrix = rows.matrix if single.unit else rows.matrix * single.values[:, None]
+                return Dense(QUADRATIC, matrix, rows.across, single.index)
         if self.width == 1 or other.width == 1:
             return self.times(other).grouped(1, self.size)
         (left, first), (right, second) = self._as_matrix(), other._as_matrix()
@@ -152,6 +160,32 @@ class Terms:
         return Terms(self.source, matrix.shape[0], matrix.indptr, columns[matrix.indices], matrix.data)
 
 
+class Dense(Terms):
+    """The rows of `matrix @ x[across]` or, given `down`, the one row `x[down] @ matrix @ x[across]`.
+
+    Its runs are spelt out only when asked for, which a quadratic form seldom is.
+    """
+
+    def __init__(
+        self, source: Hashable, matrix: np.ndarray, across: np.ndarray, down: np.ndarray | None = None
+    ) -> None:
+        self.source, self.matrix, self.across, self.down = source, matrix, across, down
+        self.size, self.layout = matrix.shape if down is None else (1, matrix.size)
+
+    @cached_property
+    def index(self) -> np.ndarray:  # type: ignore[override]
+        return np.tile(self.across, self.size) if self.down is None else pack(self.down[:, None], self.across).ravel()
+
+    @cached_property
+    def value(self) -> np.ndarray:
+        return self.matrix.ravel()
+
+    def scaled(self, factor: Any) -> Terms:
+        if type(factor) is not float:
+            return super().scaled(factor)
+        return Dense(self.source, self.matrix * factor, self.across, self.down)
+
+
 def added(blocks: list[Terms]) -> Terms:
     """The sum of blocks of one source and size."""
     if len(blocks) == 1:
@@ -161,9 +195,10 @@ def added(blocks: list[Terms]) -> Terms:
     source, size, total = blocks[0].source, blocks[0].size, sum(len(block.index) for block in blocks)
     index, value = np.empty(total, np.int64 if source == QUADRATIC else np.int32), np.empty(total)
     if all(block.width is not None for block in blocks):
-        width, at = sum(block.layout for block in blocks), 0
-        for block in blocks:
-            place, shape = np.s_[:, at : at + block.layout], (size, block.layout)
+        width, at, woven = sum(block.layout for block in blocks), 0, _interleave(blocks)
+        for k, block in enumerate(blocks):
+            place = np.s_[:, k :: len(blocks)] if woven else np.s_[:, at : at + block.layout]
+            shape = size, block.layout
             index.reshape(size, width)[place] = block.index.reshape(shape)
             value.reshape(size, width)[place] = (
                 block.value if type(block.value) is float else block.value.reshape(shape)
@@ -177,6 +212,13 @@ def added(blocks: list[Terms]) -> Terms:
         index[spots], value[spots] = block.index, block.value
         free += block.lengths
     return Terms(source, size, offsets, index, value)
+
+
+def _interleave(blocks: list[Terms]) -> bool:
+    """Whether taking an entry of each in turn is the likelier column order, as for shifted copies of one sum."""
+    first, last = blocks[0], blocks[-1]
+    alike = all(block.layout == first.layout for block in blocks)
+    return alike and first.size > 0 and first.layout > 1 and last.index[0] < first.index[1]
 
 
 def by_source(parts: Iterable[Terms | Term]) -> dict[Hashable, Terms]:
