@@ -7,6 +7,7 @@ from math import inf
 from statistics import geometric_mean, median
 
 import pandas as pd
+from scipy.sparse import csr_array
 from sklearn.svm import SVC
 
 from benchmarks import datasets
@@ -137,15 +138,18 @@ def whole_tables() -> Iterator[dict]:
 
 def plain_svm() -> Iterator[dict]:
     """Seconds for the SVM on dummies: the built-in method, the same model on Clarabel, and scikit-learn's SVC."""
-    for name in ("german", "adult", "census_income"):
-        X, y, _ = datasets.instances().categories(name)
+    sets = {"german": 700, "adult": 5000, "census_income": 5000, "bank_marketing": 4000, "amazon_access": 1000}
+    for name, rows in sets.items():
+        X, y, _ = datasets.instances().categories(name, rows)
         dummies = pd.get_dummies(X).to_numpy(float)
+        if dummies.shape[1] > rows:  # SVC is then quicker on a sparse matrix
+            dummies = csr_array(dummies)
         fits = {
             "built in": partial(CLSVM(strategy="svm", scale=None).fit, X, y),
             "Clarabel": partial(CLSVM(strategy="svm", scale=None, solver="clarabel").fit, X, y),
             "SVC": partial(SVC(kernel="linear").fit, dummies, y),
         }
-        yield {"set": name} | {label: seconds(fit) for label, fit in fits.items()}
+        yield {"set": name, "rows": rows} | {label: seconds(fit) for label, fit in fits.items()}
 
 
 if __name__ == "__main__":

@@ -8,7 +8,8 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
-from optrank.categories.interior import MOST_FACTORIZED, iterates
+from optrank.categories.interior import iterates
+from optrank.categories.newton import MOST_FACTORIZED, Matrix
 from optrank.formulations.categories.instance import Instance
 from optrank.formulations.categories.solutions import Classifier, Relaxed
 
@@ -123,7 +124,7 @@ def _best_multiple(linear: float, quadratic: float) -> float:
 
 def _minimize(
     data: Instance,
-    A: NDArray | sp.csr_array,
+    A: Matrix,
     cost: NDArray,
     curvature: NDArray,
     start: NDArray,

@@ -12,7 +12,7 @@ from threadpoolctl import ThreadpoolController
 from optrank.categories import convex
 from optrank.categories.convex import Enough, Fit
 from optrank.categories.grouping import Grouping
-from optrank.categories.interior import MOST_FACTORIZED
+from optrank.categories.newton import MOST_FACTORIZED
 from optrank.categories.smoothed import Smoothed
 from optrank.formulations.categories.instance import Instance
 from optrank.formulations.categories.models import SVM

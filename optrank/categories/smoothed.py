@@ -8,7 +8,7 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 from scipy.linalg import helmert
 
-from optrank.categories.interior import factorized
+from optrank.categories.newton import factorized
 from optrank.formulations.categories.instance import Instance
 from optrank.formulations.categories.solutions import Classifier
 

@@ -137,6 +137,18 @@ def test_thousands_of_categories():
     assert "more" in model.summary()
 
 
+@pytest.mark.parametrize(("rows", "C"), [(300, 0.01), (300, 1), (300, 1e4), (1200, 1e3)])
+def test_an_svm_with_about_as_many_categories_as_rows(rows, C):
+    random = np.random.default_rng(0)
+    columns = {300: 5, 1200: 1}[rows]
+    X = pd.DataFrame(random.integers(1500, size=(rows, columns)).astype(str), columns=list("abcde")[:columns])
+    X = X.assign(kind=random.zipf(1.5, rows).clip(0, 200).astype(str), x=random.normal(size=rows))
+    y = 1 * (X.x + random.normal(size=rows) > 0.5).to_numpy()
+    result = CLSVM(strategy="svm", C=C, scale=None).fit(X, y).result_
+    expected = svm_objective(pd.get_dummies(X).to_numpy(float), y, C)
+    assert (result.objective, result.bound) == pytest.approx((expected, expected), rel=1e-7)
+
+
 def test_weights_count_as_repeated_rows():
     weights = np.random.default_rng(0).integers(0, 4, len(y)) * (X.c0 != "d").to_numpy()
     weighted = CLSVM(class_weight="balanced").fit(X, y, weights)
