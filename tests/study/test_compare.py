@@ -39,6 +39,7 @@ def test_without_input_the_solvers_agree_within_80_columns():
         (variant, solver, "optimal") for variant in ("literal", "lifted", "dual", "generate") for solver in native
     }
     assert [float(row[3]) for row in rows] == pytest.approx([float(rows[0][3])] * len(rows), rel=2e-6)
+    assert not [line for line in lines if "(error)" in line]
     assert ["exact", "clarabel", "refused"] in [line.split() for line in lines]
     assert any(line.startswith("exact on clarabel (refused): ") for line in lines)
     assert not list(Path().iterdir())
