@@ -121,7 +121,8 @@ def scip_by_hand(family):
     if a.hessian:
         H = sp.csr_array(a.hessian[::-1]).tocoo()
         terms = zip(H.row.tolist(), H.col.tolist(), (H.data / (1 + (H.row == H.col))).tolist(), strict=True)
-        scip.addCons(Expr({Term(x[i], x[j]): value for i, j, value in terms}) <= scip.addVar(lb=None, obj=1))
+        single = [Term(column) for column in x]
+        scip.addCons(Expr({single[i] * single[j]: value for i, j, value in terms}) <= scip.addVar(lb=None, obj=1))
     return scip
 
 

@@ -84,17 +84,17 @@ class Scip(Backend):
         self.columns += map(add, self.column_names or repeat(""), kinds, *numbers)
 
     def _quadratic(self, products: Products) -> Expr:
-        x, terms = self.columns, (field.tolist() for field in products[1:])
-        return Expr({Term(x[i], x[j]): value for i, j, value in zip(*terms, strict=True)})
+        first, second, values = (field.tolist() for field in products[1:])
+        x = {column: Term(self.columns[column]) for column in {*first, *second}}
+        return Expr({x[i] * x[j]: value for i, j, value in zip(first, second, values, strict=True)})
 
     def _add_rows(self, first: int) -> None:
         p, x, add_row, add_entry = self.problem, self.columns, self.scip.addCons, self.scip.addCoefLinear
         matrix = p.matrix[first:] if first else p.matrix
         special = {*p.products.row.tolist(), *p.indicators.row.tolist()}
         lower, upper = (np.clip(side[first:], -INFINITE, INFINITE).tolist() for side in (p.row_lower, p.row_upper))
-        for row, (low, high, (begin, end)) in enumerate(
-            zip(lower, upper, pairwise(matrix.indptr.tolist()), strict=True), first
-        ):
+        spans = pairwise(matrix.indptr.tolist())
+        for row, low, high, (begin, end) in zip(range(first, p.n_rows), lower, upper, spans, strict=True):
             entries = zip(matrix.indices[begin:end].tolist(), matrix.data[begin:end].tolist(), strict=True)
             name = self.row_names[row] if self.row_names else ""
             if row in special:
