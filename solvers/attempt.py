@@ -41,10 +41,10 @@ def accept_start(incumbent: Incumbent, task: Task) -> str:
 def attempt(engine: Engine, incumbent: Incumbent, task: Task) -> Verdict:
     problem, start, complaint = incumbent.problem, task.start, ""
     if start is not None and incumbent.point is None and problem.has_integers:
-        if objection(problem, start):  # its integers may still lead to a point
-            start = np.where(problem.integer, start, np.nan)
-        if not objection(problem, start) and not np.isnan(start).all():
-            complaint = complete(start, engine, incumbent, task)
+        for values in start, np.where(problem.integer, start, np.nan):  # its integers alone may still lead to a point
+            if not np.isnan(values).all() and not objection(problem, values):
+                complaint = complete(values, engine, incumbent, task)
+                break
     if incumbent.point is not None:
         start = incumbent.point
     elif start is not None:  # of use to a basis or a local solver

@@ -29,15 +29,7 @@ class Changes(NamedTuple):
             return None
         top = new.matrix if new.n_rows == m else new.matrix[:m]
         kept = top if new.n_columns == n else top[:, :n]
-        before = (
-            old.matrix.indptr,
-            old.matrix.indices,
-            old.matrix.data,
-            *old.quadratic,
-            *old.products,
-            *old.indicators,
-        )
-        after = (kept.indptr, kept.indices, kept.data, *new.quadratic, *new.products, *new.indicators)
+        before, after = _uneditable(old, old.matrix), _uneditable(new, kept)
         if not all(a is b or np.array_equal(a, b) for a, b in zip(before, after, strict=True)):
             return None
         return cls(
@@ -49,3 +41,7 @@ class Changes(NamedTuple):
             np.flatnonzero(old.integer != new.integer[:n]),
             np.flatnonzero((old.row_lower != new.row_lower[:m]) | (old.row_upper != new.row_upper[:m])),
         )
+
+
+def _uneditable(problem: Problem, matrix: sp.csr_array) -> tuple[np.ndarray, ...]:
+    return matrix.indptr, matrix.indices, matrix.data, *problem.quadratic, *problem.products, *problem.indicators

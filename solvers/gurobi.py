@@ -142,7 +142,7 @@ class Gurobi(Backend):
     def solve(self, task: Task) -> Answer:
         gurobi, p = self.gurobi, self.problem
         gurobi.update()
-        convex = p.model_class in ("LP", "QP", "QCP") if not p.has_integers else False
+        convex = not p.has_integers and p.model_class != "NLP"
         self._configure(task)
         if task.strict:
             gurobi.reset()

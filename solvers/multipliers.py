@@ -22,30 +22,23 @@ def multipliers(
     n, terms, squares = problem.n_columns, problem.products, problem.quadratic
     gradient = problem.cost.copy()
     jacobian = problem.matrix
-    for own, other in ((1, 2), (2, 1)):
-        gradient += np.bincount(squares[own], squares.value * x[squares[other]], n)
-        jacobian = jacobian + sp.csr_array((terms.value * x[terms[other]], (terms.row, terms[own])), jacobian.shape)
+    for own, other in (squares.first, squares.second), (squares.second, squares.first):
+        gradient += np.bincount(own, squares.value * x[other], n)
+    for own, other in (terms.first, terms.second), (terms.second, terms.first):
+        jacobian = jacobian + sp.csr_array((terms.value * x[other], (terms.row, own)), jacobian.shape)
     activity, box = problem.activity(x), np.maximum(abs(x), 1)
-    slack = np.concatenate(
-        [
-            activity - problem.row_lower,
-            problem.row_upper - activity,
-            np.minimum(x - problem.lower, box),
-            np.minimum(problem.upper - x, box),
-        ]
-    )
-    balance = sp.hstack([jacobian.T, -jacobian.T, sp.eye_array(n), -sp.eye_array(n)], "csr")
+    in_rows = activity - problem.row_lower, problem.row_upper - activity
+    slack = np.concatenate([*in_rows, np.minimum(x - problem.lower, box), np.minimum(problem.upper - x, box)])
     real = slack < INFINITE
-    size = len(slack)
     dual = Problem(
-        np.maximum(np.where(real, slack, 0), 0),
-        0.0,
-        np.zeros(size),
-        np.where(real, np.inf, 0),
-        np.zeros(size, bool),
-        balance,
-        gradient,
-        gradient,
+        cost=np.maximum(np.where(real, slack, 0), 0),
+        offset=0.0,
+        lower=np.zeros(len(slack)),
+        upper=np.where(real, np.inf, 0),
+        integer=np.zeros(len(slack), bool),
+        matrix=sp.hstack([jacobian.T, -jacobian.T, sp.eye_array(n), -sp.eye_array(n)], "csr"),
+        row_lower=gradient,
+        row_upper=gradient,
     )
     answer = solve(dual, task.aside())
     if answer.status != Status.OPTIMAL or answer.point is None:

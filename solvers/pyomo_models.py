@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 import pyomo.environ as pe
-from pyomo.common.collections import ComponentMap
 from pyomo.core.expr import LinearExpression, MonomialTermExpression
 from pyomo.repn import generate_standard_repn
 
@@ -20,6 +19,8 @@ from optrank.model.numbers import INFINITE
 
 from .bridges.epigraph import Epigraphs
 from .bridges.indicators import BigM
+
+_REFUSED = ("SOSConstraint", "Disjunction", "LogicalConstraint", "Complementarity", "DerivativeVar")
 
 
 def to_pyomo(model: Model) -> pe.ConcreteModel:
@@ -51,15 +52,16 @@ def concrete(
         model.add_component(name, component := kind(*map(range, shape), **keywords))
         return component, [index[0] if len(index) == 1 else index or None for index in np.ndindex(shape)]
 
+    def x_of(where: np.ndarray) -> list[Any]:
+        return [x[k] for k in where.tolist()]
+
     def body(where: np.ndarray, values: np.ndarray, terms: Products, constant: float = 0.0) -> Any:
-        linear = [
-            MonomialTermExpression((value, x[k])) for k, value in zip(where.tolist(), values.tolist(), strict=True)
-        ]
-        products = zip(*(field.tolist() for field in terms[1:]), strict=True)
-        return sum(
-            (value * x[i] * x[j] for i, j, value in products),
-            LinearExpression([constant, *linear] if constant else linear),
-        )
+        linear = [MonomialTermExpression(term) for term in zip(values.tolist(), x_of(where), strict=True)]
+        total = LinearExpression([constant, *linear] if constant else linear)
+        if not terms:
+            return total
+        products = zip(terms.value.tolist(), x_of(terms.first), x_of(terms.second), strict=True)
+        return sum((value * first * second for value, first, second in products), total)
 
     for block in [Block("x", 0, (problem.n_columns,))] if columns is None else columns:
         variable, keys = add(block.name, pe.Var, block.shape)
@@ -103,25 +105,21 @@ def _imported(model: Any) -> tuple[Model, list[Any], list[Any]]:
     if not hasattr(model, "component_data_objects") or not model.is_constructed():
         raise ModelError("Expected a concrete Pyomo model. An abstract one needs `create_instance` first.")
     for component in model.component_objects(active=True):
-        if component.ctype.__name__ in (
-            "SOSConstraint",
-            "Disjunction",
-            "LogicalConstraint",
-            "Complementarity",
-            "DerivativeVar",
-        ):
+        if component.ctype.__name__ in _REFUSED:
             raise UnsupportedError(f"optrank cannot hold the {component.ctype.__name__} {component.name!r}.")
     objectives = list(model.component_data_objects(pe.Objective, active=True))
     if len(objectives) > 1:
         raise ModelError(f"The Pyomo model has several active objectives: {', '.join(o.name for o in objectives)}.")
-    listing, columns = Listing(model.name), ComponentMap()
+    listing, columns = Listing(model.name), []
+    numbers: dict[int, int] = {}  # by identity, since comparing Pyomo's variables makes a constraint
 
     def column(variable: Any) -> int:
-        if variable not in columns:
+        if id(variable) not in numbers:
             if not (variable.is_continuous() or variable.is_integer()):
                 raise UnsupportedError(f"optrank cannot hold the domain of {variable.name!r}.")
-            columns[variable] = listing.column(variable.name, variable.lb, variable.ub, variable.is_integer())
-        return columns[variable]
+            numbers[id(variable)] = listing.column(variable.name, variable.lb, variable.ub, variable.is_integer())
+            columns.append(variable)
+        return numbers[id(variable)]
 
     def terms(expression: Any, name: str) -> tuple[list, list, float]:
         try:
@@ -139,12 +137,12 @@ def _imported(model: Any) -> tuple[Model, list[Any], list[Any]]:
             column(variable)
     rows = list(model.component_data_objects(pe.Constraint, active=True))
     for row in rows:
-        linear, products, constant = terms(row.body, row.name)
-        lower, upper = (None if side is None else side - constant for side in (row.lb, row.ub))
-        listing.row(row.name, linear, products, lower, upper)
+        name, (lower, body, upper) = row.name, row.to_bounded_expression(evaluate_bounds=True)
+        linear, products, constant = terms(body, name)
+        listing.row(name, linear, products, *(None if side is None else side - constant for side in (lower, upper)))
     for objective in objectives:
         listing.aim(*terms(objective.expr, objective.name), maximize=objective.sense == pe.maximize)
-    return listing.model(), list(columns), rows
+    return listing.model(), columns, rows
 
 
 def solve_in_place(model: Any, solve: Callable[..., Result], limits: Mapping[str, Any]) -> Result:

@@ -55,6 +55,5 @@ def _holds(cone: Problem, ray: np.ndarray) -> bool:
     """Whether a ray meets each row relative to the row's own terms: however small, an excess grows without end."""
     ray = np.where(abs(ray) > 1e-7, ray, 0)
     activity = cone.matrix @ ray
-    return bool(
-        (np.maximum(cone.row_lower - activity, activity - cone.row_upper) <= 1e-5 * (abs(cone.matrix) @ abs(ray))).all()
-    )
+    excess = np.maximum(cone.row_lower - activity, activity - cone.row_upper)
+    return bool((excess <= 1e-5 * (abs(cone.matrix) @ abs(ray))).all())

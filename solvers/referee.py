@@ -99,9 +99,8 @@ class Referee:
             self.incumbent.offer(plain.point)
         if answer.status not in _NO_OPTIMUM:
             return answer
-        return replace(
-            answer, status=Status.INFEASIBLE_OR_UNBOUNDED if self.incumbent.point is None else Status.UNBOUNDED
-        )
+        status = Status.INFEASIBLE_OR_UNBOUNDED if self.incumbent.point is None else Status.UNBOUNDED
+        return replace(answer, status=status)
 
     def _repaired(self, answer: Answer, task: Task) -> Answer:
         if self._ray(task):
@@ -127,9 +126,8 @@ class Referee:
         if self.problem.has_integers and answer.point is not None and not task.ended:
             return self._branched(replace(answer, bound=bound), task)
         failure = Status.ERROR if answer.status == Status.ERROR else Status.NUMERICAL_ERROR
-        return Answer(
-            task.ended or failure, bound=bound, message=f"The answer did not pass the check: {answer.message}"
-        )
+        message = f"The answer did not pass the check: {answer.message}"
+        return Answer(task.ended or failure, bound=bound, message=message)
 
     def _polish(self, answer: Answer, task: Task) -> bool:
         """Where rounding has spoilt a point, fix its integers and solve for the rest."""

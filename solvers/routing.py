@@ -49,9 +49,8 @@ def _obstacle(problem: Problem, backend: type[Backend]) -> str:
     if problem.model_class.endswith("NLP"):
         forms = problem.forms
         term = np.flatnonzero(~forms.convex)[np.argmax((forms.first != forms.second)[~forms.convex])]
-        place = (
-            "the objective" if forms.row[term] == problem.n_rows else f"constraint {problem.row_name(forms.row[term])}"
-        )
+        row = forms.row[term]
+        place = "the objective" if row == problem.n_rows else f"constraint {problem.row_name(row)}"
         product = " * ".join(problem.column_name(column[term]) for column in (forms.first, forms.second))
         return f"the non-convex quadratic terms in {place}, such as {product}"
     return f"a model of class {problem.model_class}"

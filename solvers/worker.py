@@ -132,9 +132,8 @@ class Worker:
             if kind in ("returned", "raised"):
                 value, peak = pickle.loads(content[0]), max(peak, content[1])
                 if peak <= memory_limit:
-                    return Reply(
-                        kind, value, "" if kind == "returned" else f"{type(value).__name__}: {value}", now - began, peak
-                    )
+                    message = "" if kind == "returned" else f"{type(value).__name__}: {value}"
+                    return Reply(kind, value, message, now - began, peak)
             elif kind == "message" and on_message is not None:
                 on_message(pickle.loads(content))
             elif kind == "clock":
@@ -146,10 +145,8 @@ class Worker:
             if kind == "closed":
                 ended, message = "crashed", self._last_words(process)
             elif peak > memory_limit:
-                ended, message = (
-                    "memory_limit",
-                    f"Stopped at {peak / 1e6:.0f} MB, over the limit of {memory_limit / 1e6:.0f} MB.",
-                )
+                ended = "memory_limit"
+                message = f"Stopped at {peak / 1e6:.0f} MB, over the limit of {memory_limit / 1e6:.0f} MB."
             elif limit is not None and now - clock > limit:
                 ended, message = "time_limit", f"Stopped after {now - clock:.3g} s."
             else:
@@ -172,8 +169,6 @@ class Worker:
                 process.stdin.close()  # type: ignore[union-attr]
             # Freeing many gigabytes takes a moment, which a hard deadline does not have.
             threading.Thread(target=process.wait, daemon=True).start()
-
-    kill = close
 
 
 def _family(pid: int) -> list[psutil.Process]:

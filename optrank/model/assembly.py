@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import gc
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import count
 from math import inf, isfinite
-from operator import gt
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,10 +18,10 @@ from .expression import Combination, Expression
 from .functions import stack
 from .model import Model
 from .numbers import INFINITE
-from .terms import pack
+from .terms import Terms, pack
 
-Linear = Iterable[tuple[int, float]]
-Quadratic = Iterable[tuple[int, int, float]]
+Linear = Sequence[tuple[int, float]]
+Quadratic = Sequence[tuple[int, int, float]]
 
 
 @contextmanager
@@ -99,39 +99,67 @@ class Listing:
         """Whatever is in none of the arrays is a scalar of its own name."""
         model = Model(self.name)
         self._place: dict[int, int] = {}
-        for array in _arrays(variables, self.columns):
-            self._add_variable(model, *array)
+        for name, shape, listed in _grouped(variables, self.columns):
+            if shape:
+                numbers, lower, upper, integer = zip(*listed, strict=True) if listed else [()] * 4
+                start = _add_variable(model, name, shape, _shaped(lower, shape), _shaped(upper, shape), any(integer))
+                self._place.update(zip(numbers, count(start)))
+            else:
+                self._place[listed[0]] = _add_variable(model, name, (), *listed[1:])
         self._scope = (model.columns, len(model.columns) - 1) if model.columns else None
-        for array in _arrays(constraints, self.rows):
-            self._add_constraint(model, *array)
+        for name, shape, listed in _grouped(constraints, self.rows):
+            if not shape:
+                self._add_row(model, name, listed)
+            elif listed:
+                self._add_rows(model, name, shape, listed)
         (model.maximize if self.maximize else model.minimize)(self._scalar(*self.objective, self.constant))
         return model
 
-    def _add_variable(self, model: Model, name: str, shape: tuple[int, ...], members: Sequence[str]) -> None:
-        numbers, lower, upper, integer = list(zip(*map(self.columns.__getitem__, members), strict=True)) or [()] * 4
-        kind = "continuous" if not any(integer) else "binary" if min(lower) >= 0 and max(upper) <= 1 else "integer"
-        if any(map(gt, lower, upper)):  # such a model is infeasible, not wrong
-            variable = model.variable(name, shape, _shaped(lower, shape), None, kind.replace("binary", "integer"))
-            model.constrain(f"upper bound of {name}", variable <= _shaped(upper, shape))
-        else:
-            variable = model.variable(name, shape, _shaped(lower, shape), _shaped(upper, shape), kind)
-        self._place.update(zip(numbers, count(variable.block.start)))
+    def _add_row(self, model: Model, name: str, row: _Row) -> None:
+        linear, quadratic, lower, upper, when = row
+        constraint = self._scalar(linear, quadratic).between(lower, lower if lower == upper else upper)
+        model.constrain(name, constraint, when=self._switch(*when) if when else None)
 
-    def _add_constraint(self, model: Model, name: str, shape: tuple[int, ...], members: Sequence[str]) -> None:
-        if members:
-            linear, quadratic, lower, upper, whens = zip(*map(self.rows.__getitem__, members), strict=True)
-            switches = [self._scalar([(k, 2 * on - 1)], (), 1 - on) for k, on in filter(None, whens)]
-            body, low = _joined(list(map(self._scalar, linear, quadratic)), shape), _shaped(lower, shape)
-            constraint = body.between(low, low if lower == upper else _shaped(upper, shape))
-            model.constrain(name, constraint, when=_joined(switches, shape) if switches else None)
+    def _add_rows(self, model: Model, name: str, shape: tuple[int, ...], rows: Sequence[_Row]) -> None:
+        linear, quadratic, lower, upper, whens = zip(*rows, strict=True)
+        if any(quadratic):
+            body = stack(map(self._scalar, linear, quadratic))
+        else:
+            terms = Terms.of_rows(linear)
+            terms.index = np.fromiter(map(self._place.__getitem__, terms.index.tolist()), np.int32)
+            _check_finite(terms.value.sum())
+            body = Combination((len(rows),), self._scope, [terms])
+        switches, low = [self._switch(*when) for when in whens if when], _shaped(lower, shape)
+        constraint = body.reshape(shape).between(low, low if lower == upper else _shaped(upper, shape))
+        model.constrain(name, constraint, when=stack(switches).reshape(shape) if switches else None)
+
+    def _switch(self, column: int, on: bool) -> Expression:
+        return self._scalar([(column, 2 * on - 1)], (), 1 - on)
 
     def _scalar(self, linear: Linear, quadratic: Quadratic, constant: float = 0.0) -> Expression:
         place = self._place
         parts = [(place[k], float(value)) for k, value in linear]
-        parts += [(int(pack(place[i], place[j])), float(value)) for i, j, value in quadratic if value]
-        if not isfinite(sum(value for _, value in parts) + constant):
-            raise ModelError("A coefficient is NaN or infinite.")
+        if quadratic:
+            parts += [(int(pack(place[i], place[j])), float(value)) for i, j, value in quadratic if value]
+        _check_finite(sum(map(itemgetter(1), parts)) + constant)
         return Combination((), self._scope, parts, float(constant))
+
+
+def _add_variable(model: Model, name: str, shape: tuple[int, ...], lower: Any, upper: Any, integer: bool) -> int:
+    """Returns its first column."""
+    everywhere = np.all if shape else bool
+    kind = "continuous" if not integer else "binary" if everywhere((lower >= 0) & (upper <= 1)) else "integer"
+    if everywhere(lower <= upper):
+        return model.variable(name, shape, lower, upper, kind).block.start
+    # Such a model is infeasible, not wrong.
+    variable = model.variable(name, shape, lower, None, kind.replace("binary", "integer"))
+    model.constrain(f"upper bound of {name}", variable <= upper)
+    return variable.block.start
+
+
+def _check_finite(total: float) -> None:
+    if not isfinite(total):
+        raise ModelError("A coefficient is NaN or infinite.")
 
 
 def _sides(lower: float | None, upper: float | None) -> tuple[float, float]:
@@ -139,16 +167,15 @@ def _sides(lower: float | None, upper: float | None) -> tuple[float, float]:
     return low, inf if upper is None or upper >= INFINITE else float(upper)
 
 
-def _joined(scalars: list[Expression], shape: tuple[int, ...]) -> Expression:
-    return stack(scalars).reshape(shape) if shape else scalars[0]
-
-
 def _shaped(values: Sequence[float], shape: tuple[int, ...]) -> Any:
-    return values[0] if not shape or len(set(values)) == 1 else np.reshape(values, shape)
+    return values[0] if len(set(values)) == 1 else np.reshape(values, shape)
 
 
-def _arrays(known: Sequence[Array], listed: Mapping[str, object]) -> list[Array]:
-    """The known arrays that are all there, and a scalar for each entry left over."""
-    whole = [array for array in known if all(member in listed for member in array.members)]
-    taken = {member for array in whole for member in array.members}
-    return whole + [Array(name, (), [name]) for name in listed if name not in taken]
+def _grouped(known: Sequence[Array], listed: Mapping[str, Any]) -> Iterator[tuple[str, tuple[int, ...], Any]]:
+    """The known arrays that are all there, and then what is left as scalars: each with its entries, or its one."""
+    rest = dict(listed)
+    for name, shape, members in known:
+        if all(map(rest.__contains__, members)):
+            yield name, shape, list(map(rest.pop, members)) if shape else rest.pop(members[0])
+    for name, entry in rest.items():
+        yield name, (), entry

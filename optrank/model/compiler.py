@@ -27,7 +27,7 @@ class _Rows:
     """Rows in the making. Each maximum met on the way is given its columns."""
 
     def __init__(self, columns: list[Block]) -> None:
-        self.columns, self.width = columns, columns[-1].span.stop if columns else 0
+        self.columns, self.width = columns, columns[-1].stop if columns else 0
         self.blocks: list[Block] = []
         self.count = 0
         self.maxima: dict[Hashable, int] = {}
@@ -104,6 +104,18 @@ class _Rows:
         return matrix, lower, upper
 
 
+def _domains(model: Model, columns: list[Block], n: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each column's bounds, and whether it is an integer, whose bounds are made whole."""
+    lower, upper, integer = np.empty(n), np.empty(n), np.zeros(n, bool)
+    for block in columns:
+        low, high, kind = model.domains[block.name] if block.token else (-inf, inf, "continuous")
+        place = block.span if block.shape else block.start
+        if kind != "continuous":
+            integer[place], low, high = True, np.ceil(low - 1e-9) + 0.0, np.floor(high + 1e-9)
+        lower[place], upper[place] = low, high
+    return lower, upper, integer
+
+
 def _form(terms: Terms, n: int) -> Products:
     """One row of quadratic terms. The usual `x @ Q @ x` is folded as a matrix."""
     if isinstance(terms, Dense) and np.array_equal(terms.down, terms.across) and (np.diff(terms.across) > 0).all():  # type: ignore[arg-type]
@@ -122,13 +134,7 @@ def compiled(model: Model) -> Problem:
     matrix, row_lower, row_upper = rows.arrays()
 
     n, sign = rows.width, 1.0 if model.sense == "minimize" else -1.0
-    lower, upper, integer = np.empty(n), np.empty(n), np.zeros(n, bool)
-    for block in rows.columns:
-        low, high, kind = model.domains[block.name] if block.token else (-inf, inf, "continuous")
-        span = block.span
-        if kind != "continuous":
-            integer[span], low, high = True, np.ceil(low - 1e-9) + 0.0, np.floor(high + 1e-9)
-        lower[span], upper[span] = low, high
+    lower, upper, integer = _domains(model, rows.columns, n)
     cost = np.bincount(linear.index, linear.values, n).astype(float, copy=False)
     if sign < 0:
         cost *= sign

@@ -99,18 +99,12 @@ class Forms:
         for size in np.unique(sizes[wanted & (sizes > 1)]):
             batch = order[starts[wanted & (sizes == size)][:, None] + np.arange(size)]
             for nodes in [batch] if size <= _SMALL else batch[:, None]:
-                upper = (
-                    self._upper
-                    if nodes.size == len(order) and len(nodes) == 1
-                    else self._upper[nodes.ravel()][:, nodes.ravel()]
-                )
+                upper = self._upper if size == len(order) else self._upper[nodes.ravel()][:, nodes.ravel()]
                 if size > _DENSE and upper.nnz < size * size / 20:
                     yield nodes, sp.csc_array((upper + upper.T) / 2)
                     continue
-                dense = sp.csr_array(
-                    (upper.data / 2, upper.indices % size if len(nodes) > 1 else upper.indices, upper.indptr),
-                    (nodes.size, size),
-                ).toarray()
+                places = upper.indices % size if len(nodes) > 1 else upper.indices
+                dense = sp.csr_array((upper.data / 2, places, upper.indptr), (nodes.size, size)).toarray()
                 dense = dense.reshape(len(nodes), size, size)
                 yield nodes, dense + dense.transpose(0, 2, 1)
 

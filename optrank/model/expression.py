@@ -56,7 +56,10 @@ class Expression:
     @property
     def is_plain(self) -> bool:
         """Whether it is a linear scalar whose parts are all tuples."""
-        return not self.shape and all(type(part) is tuple and part[0] < PAIR for part in self.parts)
+        for part in self.parts:  # twice as fast as `all`, and asked of every scalar row
+            if type(part) is not tuple or part[0] >= PAIR:
+                return False
+        return not self.shape
 
     @property
     def _arrays(self) -> list[Terms]:
@@ -156,10 +159,8 @@ class Expression:
         ordered = self if kept + summed == every else self.transpose(kept + summed)
         shape, length = tuple(self.shape[k] for k in kept), prod(self.shape[k] for k in summed)
         parts = [terms.grouped(prod(shape), length) for terms in ordered._arrays]
-        constant = (
-            self.constant * length if type(self.constant) is float else self._constant_by(lambda c: c.sum(summed))
-        )
-        total = Combination(shape, self.scope, parts, constant)
+        repeats = length if type(self.constant) is float else 1
+        total = Combination(shape, self.scope, parts, repeats * self._constant_by(lambda array: array.sum(summed)))
         return total.reshape([1 if k in summed else self.shape[k] for k in every]) if keepdims else total
 
     def mean(self, axis: int | tuple[int, ...] | None = None, keepdims: bool = False) -> Expression:
@@ -282,6 +283,8 @@ class Expression:
         upper = lower if equal else numbers(upper, "A constraint's side", infinite=True)
         if _holds(lower, inf) or _holds(upper, -inf):
             raise ModelError("A constraint's side is infinite, so that no point can meet it.")
+        if type(lower) is type(upper) is float and not self.has_constant:
+            return Constraint(self, lower, upper)
         body = self.broadcast_to(common_shape(common_shape(self.shape, shape_of(lower)), shape_of(upper)))
         lower = body._side(lower)
         return Constraint(body, lower, lower if equal else body._side(upper))
@@ -356,7 +359,7 @@ class Variable(Expression):
     def __init__(self, block: Block, scope: Scope) -> None:
         part: Any = (block.start, 1.0)
         if block.shape:
-            columns = np.arange(block.start, block.span.stop, dtype=np.int32)
+            columns = np.arange(block.start, block.stop, dtype=np.int32)
             part = Terms(LINEAR, len(columns), 1, columns, 1.0)
         super().__init__(block.shape, scope, [part])
         self.block = block

@@ -23,8 +23,6 @@ from .numbers import flat, numbers
 from .problem import Problem
 from .terms import LINEAR, MOST_TERMS, QUADRATIC
 
-KINDS = ("continuous", "integer", "binary")
-
 
 class Domain(NamedTuple):
     """A variable's bounds, each a float or a flat array, and its kind."""
@@ -32,6 +30,10 @@ class Domain(NamedTuple):
     lower: Any
     upper: Any
     kind: str
+
+
+KINDS = ("continuous", "integer", "binary")
+WIDEST = {kind: Domain(0.0, 1.0, kind) if kind == "binary" else Domain(-inf, inf, kind) for kind in KINDS}
 
 
 class Model:
@@ -91,11 +93,10 @@ class Model:
         _check_name(name, "variable", self._variables)
         if kind not in KINDS:
             raise ModelError(unknown("kind of variable", kind, KINDS))
-        block = Block(name, self.columns[-1].span.stop if self.columns else 0, _shape(shape), self._token)
-        if block.span.stop > MOST_TERMS:
+        block = Block(name, self.columns[-1].stop if self.columns else 0, _shape(shape), self._token)
+        if block.stop > MOST_TERMS:
             raise TooLargeError(f"With {name!r} the model would have over {MOST_TERMS:,} variables.")
-        widest = Domain(0.0, 1.0, kind) if kind == "binary" else Domain(-inf, inf, kind)
-        self.domains[name] = _bounded(block, widest, lower, upper)
+        self.domains[name] = _bounded(block, WIDEST[kind], lower, upper)
         self.columns.append(block)
         self._variables[name] = Variable(block, (self.columns, len(self.columns) - 1))
         return self._variables[name]
@@ -265,7 +266,7 @@ def _check_name(name: object, what: str, taken: Mapping[str, object]) -> str:
 
 def _shape(shape: Any) -> tuple[int, ...]:
     try:
-        lengths = tuple(map(operator.index, shape if isinstance(shape, tuple | list) else (shape,)))
+        lengths = tuple(map(operator.index, shape if isinstance(shape, (tuple, list)) else (shape,)))
     except TypeError:
         lengths = (-1,)
     if lengths and min(lengths) < 0:
@@ -273,12 +274,14 @@ def _shape(shape: Any) -> tuple[int, ...]:
     return lengths
 
 
-def _bounded(block: Block, domain: Domain, lower: Any, upper: Any) -> Domain:
-    def side(given: Any, old: Any, which: str) -> Any:
-        what = f"The {which} bound of {block.name!r}"
-        return old if given is None else flat(numbers(given, what, infinite=True), block.shape, what)
+def _side(given: Any, which: str, block: Block) -> Any:
+    what = f"The {which} bound of {block.name!r}"
+    return flat(numbers(given, what, infinite=True), block.shape, what)
 
-    low, high = side(lower, domain.lower, "lower"), side(upper, domain.upper, "upper")
+
+def _bounded(block: Block, domain: Domain, lower: Any, upper: Any) -> Domain:
+    low = domain.lower if lower is None else _side(lower, "lower", block)
+    high = domain.upper if upper is None else _side(upper, "upper", block)
     empty = (low > high) | (low == inf) | (high == -inf)
     if domain.kind == "binary":
         empty = empty | (low < 0) | (high > 1)

@@ -19,8 +19,12 @@ class Block(NamedTuple):
     token: int = 0  # tells a variable from its namesake in another model
 
     @property
+    def stop(self) -> int:
+        return self.start + prod(self.shape)
+
+    @property
     def span(self) -> slice:
-        return slice(self.start, self.start + prod(self.shape))
+        return slice(self.start, self.stop)
 
 
 def label(blocks: Sequence[Block], position: int) -> str:

@@ -13,7 +13,7 @@ INFINITE = 1e20  # and beyond, as solvers have it
 
 def numbers(value: Any, what: str = "A coefficient", *, infinite: bool = False, missing: bool = False) -> Any:
     """A float, or a float array of our own, so that the user may go on to change theirs."""
-    if isinstance(value, float | int) and (-INFINITE < value < INFINITE or (infinite and abs(value) == inf)):
+    if isinstance(value, (float, int)) and (-INFINITE < value < INFINITE or (infinite and abs(value) == inf)):
         return float(value)
     try:
         given = np.asarray(value.toarray() if sp.issparse(value) else value)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -50,11 +50,11 @@ class Terms:
         self.source, self.size, self.layout, self.index, self.value = source, size, layout, index, value
 
     @classmethod
-    def of_rows(cls, rows: list[list[Term]]) -> Terms:
+    def of_rows(cls, rows: Sequence[Sequence[Term]]) -> Terms:
         """From linear scalars, with no array made for each."""
         index = np.array([column for row in rows for column, _ in row], np.int32)
         offsets = np.cumsum([0, *map(len, rows)])
-        return cls(LINEAR, len(rows), offsets, index, np.array([value for row in rows for _, value in row]))
+        return cls(LINEAR, len(rows), offsets, index, np.array([value for row in rows for _, value in row], float))
 
     @property
     def width(self) -> int | None:

@@ -65,9 +65,8 @@ def _shifts(problem: Problem) -> np.ndarray:
     place = row[entries.row], entries.col
     # Scaled by the form's diagonal, the factors are orthogonal, so each takes its own part of the linear terms.
     scaled = entries.data / sp.csr_array((entries.data**2, place), linear.shape)[place]
-    shift = (
-        sign * np.bincount(entries.row, scaled * linear[place]) / (2 * np.bincount(entries.row, scaled * entries.data))
-    )
+    slope, length = (np.bincount(entries.row, scaled * values) for values in (linear[place], entries.data))
+    shift = sign * slope / (2 * length)
     constant = np.append(np.minimum(abs(problem.row_lower), abs(problem.row_upper)), abs(problem.offset))
     falls = np.isinf(np.where(problem.cost > 0, problem.lower, problem.upper)) & (problem.cost != 0)
     if (falls & problem.integer).any():  # unless such a square is completed, SCIP can stop far short and claim a proof

@@ -3,11 +3,10 @@
 import gzip
 import json
 import re
+from itertools import product
 from math import prod
 from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from optrank.errors import DataError, OptionError
 from optrank.model import Problem
@@ -37,12 +36,13 @@ def file_format(path: Path) -> tuple[str, Any]:
 
 
 def _members(stem: str, shape: tuple[int, ...]) -> list[str]:
-    return [f"{stem}({','.join(map(str, index))})" for index in np.ndindex(shape)] if shape else [stem]
+    indices = product(*(map(str, range(length)) for length in shape)) if all(shape) else ()
+    return [f"{stem}({','.join(index)})" for index in indices] if shape else [stem]
 
 
 def plain_names(problem: Problem, suffix: str) -> tuple[list[str], list[str], str]:
     """A name for each column and each row, and the header that maps them back."""
-    listed = problem.rows[-1].span.stop if problem.rows else 0
+    listed = problem.rows[-1].stop if problem.rows else 0
     added = [Block("added for the file", listed, (problem.n_rows - listed,))] if problem.n_rows > listed else []
     names: tuple[list[str], list[str]] = [], []
     legend: tuple[list, list] = [], []
@@ -65,7 +65,7 @@ def plain_names(problem: Problem, suffix: str) -> tuple[list[str], list[str], st
 
 def arrays_in(text: str, suffix: str) -> tuple[list[Array], list[Array]]:
     """The variables and the constraints that a file's header describes."""
-    digits = "".join(re.findall(f"^{re.escape(COMMENT[suffix])} {_MARK}(\\w*)", text, re.MULTILINE))
+    digits = "".join(re.findall(f"\n{re.escape(COMMENT[suffix])} {_MARK}(\\w*)", "\n" + text))
     try:
         legend: Any = json.loads(bytes.fromhex(digits)) if digits else ([], [])
         if sum(prod(shape) for entries in legend for _, _, shape in entries) > 100 * len(text):

@@ -112,18 +112,13 @@ def _read_with_highs(path: str, listing: Listing) -> None:
     entries = lp.a_matrix_
     matrix = sp.csc_array((entries.value_, entries.index_, entries.start_), (lp.num_row_, lp.num_col_)).tocsr()
     terms = list(zip(matrix.indices.tolist(), matrix.data.tolist(), strict=True))
-    labels = lp.row_names_ or [""] * lp.num_row_
-    for name, lower, upper, (begin, end) in zip(
-        labels, lp.row_lower_, lp.row_upper_, pairwise(matrix.indptr), strict=True
-    ):
+    labels, spans = lp.row_names_ or [""] * lp.num_row_, pairwise(matrix.indptr.tolist())
+    for name, lower, upper, (begin, end) in zip(labels, lp.row_lower_, lp.row_upper_, spans, strict=True):
         listing.row(name, terms[begin:end], (), lower, upper)
-    columns = np.arange(hessian.dim_).repeat(np.diff(hessian.start_))
-    halved = [
-        (i, j, v / 2 if i == j else v) for i, j, v in zip(hessian.index_, columns.tolist(), hessian.value_, strict=True)
-    ]
-    listing.aim(
-        [term for term in enumerate(lp.col_cost_) if term[1]], halved, lp.offset_, lp.sense_.name == "kMaximize"
-    )
+    columns = np.arange(hessian.dim_).repeat(np.diff(hessian.start_)).tolist()
+    halved = [(i, j, v / 2 if i == j else v) for i, j, v in zip(hessian.index_, columns, hessian.value_, strict=True)]
+    cost = [term for term in enumerate(lp.col_cost_.tolist()) if term[1]]
+    listing.aim(cost, halved, lp.offset_, lp.sense_.name == "kMaximize")
 
 
 def _read_with_scip(path: str, listing: Listing) -> None:
@@ -166,9 +161,7 @@ def _read_with_scip(path: str, listing: Listing) -> None:
             continue
         if name in switched:
             switch = scip.getConsVars(switched[name])[0].name  # SCIP calls 1 - z "z_neg"
-            when, name = (
-                (number[switch if switch in number else switch.removesuffix("_neg")], switch in number),
-                switched[name].name,
-            )
+            when = (number[switch], True) if switch in number else (number[switch.removesuffix("_neg")], False)
+            name = switched[name].name
         listing.row(name, linear, quadratic, scip.getLhs(constraint), scip.getRhs(constraint), when)
     listing.aim(cost, squares, scip.getObjoffset(), scip.getObjectiveSense() == "maximize")

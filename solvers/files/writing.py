@@ -33,9 +33,8 @@ def write(model: Model, path: str | os.PathLike[str]) -> None:
         columns, rows = [*columns, names.ONE, names.SLACK], [*rows, names.KEEP]
     with TemporaryDirectory(dir=path.parent, prefix=".optrank") as folder:
         plain, whole = Path(folder, "model" + suffix), Path(folder, "whole")
-        (_write_with_scip if problem.products or problem.indicators else _write_with_highs)(
-            padded, columns, rows, plain
-        )
+        writer = _write_with_scip if problem.products or problem.indicators else _write_with_highs
+        writer(padded, columns, rows, plain)
         with opener(whole, "wb") as file:
             file.write(header.encode() + plain.read_bytes())
         whole.replace(path)
