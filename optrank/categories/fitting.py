@@ -24,6 +24,7 @@ from optrank.solvers.registry import Solver
 
 LARGE = 500_000  # cells of a table, past which even one refit takes seconds
 QP_GAP = 1e-7
+STOOD_IN = "a built-in method stood in"
 _libraries = cache(ThreadpoolController)
 
 
@@ -95,9 +96,10 @@ class Fitting:
 
     def solve(self, model: Model, solver: Solver | None, purpose: str, report: bool = False, **limits: Any) -> Result:
         """Solve within the time left, noting a limit that was met or an answer that did not come."""
-        # A solver's tolerances are absolute below 1, so a small objective is scaled up.
-        unit, scaled = min(1.0, self.data.one_class_objective), model.copy()
-        scaled.minimize(model.objective / unit)
+        # A solver's tolerances are absolute below 1, so a small objective is scaled up. Only the bound is scaled back.
+        if (unit := min(1.0, self.data.one_class_objective)) < 1:
+            model = model.copy()
+            model.minimize(model.objective / unit)
 
         def relay(progress: Progress) -> bool:
             if report:
@@ -105,7 +107,7 @@ class Fitting:
             return self.run.stopped
 
         limits |= {"time_limit": self.remaining, "callback": relay}
-        result = self.run.solve(scaled if unit < 1 else model, solver, purpose=purpose, **limits)
+        result = self.run.solve(model, solver, purpose=purpose, **limits)
         result.bound *= unit
         # Predicting one class is always feasible, and no objective is below 0.
         if result.status in (Status.INFEASIBLE, Status.UNBOUNDED, Status.INFEASIBLE_OR_UNBOUNDED):
@@ -113,7 +115,7 @@ class Fitting:
         elif result.status not in (Status.OPTIMAL, Status.LOCAL_OPTIMUM, Status.FEASIBLE):
             self.limit = result.status
         if not result.has_solution:
-            self.message = f"{result.solver} gave no {purpose} ({result.status}), so a built-in method stood in."
+            self.message = f"{result.solver} gave no {purpose} ({result.status}), so {STOOD_IN}."
         return result
 
     def svm(self, start: Classifier, solver: Solver, purpose: str, enough: Enough, free: NDArray | None = None) -> Fit:

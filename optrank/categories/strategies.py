@@ -8,8 +8,8 @@ import numpy as np
 
 from optrank.categories import convex
 from optrank.categories.fitting import Fitting
-from optrank.categories.proving import proof_options
 from optrank.categories.search import search
+from optrank.categories.solver_options import flat_options, proof_options
 from optrank.errors import OptionError, UnsupportedError
 from optrank.formulations.base import Formulation
 from optrank.formulations.categories.models import CL, Assignment, BigM, Tight
@@ -47,7 +47,8 @@ def clm_rr(fitting: Fitting) -> None:
     """Round the relaxation of CL-bigM."""
     with fitting.run.building():
         formulation = Continuous(BigM(fitting.data))
-    result = fitting.solve(formulation.model, None, "relaxation")
+    options = {**flat_options(formulation.model, fitting.run.solver), **(fitting.run.options or {})}
+    result = fitting.solve(formulation.model, None, "relaxation", options=options)
     if result.has_solution:
         _round(fitting, formulation.read(result))
     fitting.prove(min(result.bound, _beyond(formulation.whole)))

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from optrank.categories import CLSVM
+from optrank.categories.fitting import STOOD_IN
 from optrank.errors import OptionError, OptrankWarning, unknown
 from optrank.papers import peers, published, sets
 from optrank.papers.comparison import Comparison, by_set, endings
@@ -26,7 +27,6 @@ PEERS: dict[str, Callable[..., dict[str, float]]] = {
 }
 GRID = tuple(float(f"1e{power}") for power in range(-6, 7))
 STATISTICS = ["mean", "std", "median"]
-STOOD_IN = "stood in"  # in the message of a fit whose solver gave no answer
 
 
 @dataclass(frozen=True)

@@ -281,3 +281,14 @@ def test_the_known_optima(name, instances):
     )
     assert (svm.objective, rounded.bound) == pytest.approx((known["svm"], known["relaxation"]), rel=1e-6)
     assert found.objective == pytest.approx(known["best"], rel=1e-3)
+
+
+@pytest.mark.parametrize("C", [10, 1e3, 1e5])
+def test_clarabel_proves_the_big_m_relaxation(C, instances):
+    X, y, _ = instances.categories("german")
+    result = CLSVM(C=C, strategy="clm_rr", solver="clarabel", scale=None).fit(X, y).result_
+    assert result.calls[0].status == "optimal"
+    # With so large an M, the categories' weights go free of charge, as they nearly do if their dummies are large.
+    free = pd.get_dummies(X.select_dtypes(exclude="number")) * 1e3
+    expected = svm_objective(np.c_[free, X.select_dtypes("number")], y, C)
+    assert result.bound == pytest.approx(min(expected, 1000**2 / 2), rel=1e-5)
