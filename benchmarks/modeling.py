@@ -106,18 +106,16 @@ def into_highs_against_peers():
 
 
 def scip_by_hand(family):
-    from pyscipopt import Expr, ExprCons
+    from pyscipopt import Expr
     from pyscipopt import Model as Scip
     from pyscipopt.scip import Term
 
     a, scip = family.arrays(), Scip()
     columns = zip(a.integer.tolist(), a.upper.tolist(), a.cost.tolist(), strict=True)
     x = [scip.addVar(vtype="CI"[whole], ub=min(upper, 1e20), obj=cost) for whole, upper, cost in columns]
-    indices, data, add = a.indices.tolist(), a.data.tolist(), scip.addCoefLinear
-    for lower, upper, (begin, end) in zip(a.row_lower.tolist(), a.row_upper.tolist(), pairwise(a.indptr), strict=True):
-        row = scip.addCons(ExprCons(Expr(), max(lower, -1e20), min(upper, 1e20)))
-        for k in range(begin, end):
-            add(row, x[indices[k]], data[k])
+    entries, data, spans = [x[k] for k in a.indices.tolist()], a.data.tolist(), pairwise(a.indptr.tolist())
+    for lower, upper, (begin, end) in zip(a.row_lower.tolist(), a.row_upper.tolist(), spans, strict=True):
+        scip.addConsLinear(entries[begin:end], data[begin:end], max(lower, -1e20), min(upper, 1e20))
     if a.hessian:
         H = sp.csr_array(a.hessian[::-1]).tocoo()
         terms = zip(H.row.tolist(), H.col.tolist(), (H.data / (1 + (H.row == H.col))).tolist(), strict=True)

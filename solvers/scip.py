@@ -74,8 +74,9 @@ class Scip(Backend):
         self.epigraph = None
         if p.quadratic:
             self.epigraph = scip.addVar("quadobjvar", lb=None, obj=1)
-            excess = self._quadratic(p.quadratic) - self.epigraph
-            scip.addCons(excess >= 0 if maximize else excess <= 0, "quadobj")
+            excess = self._quadratic(p.quadratic)
+            excess += -self.epigraph
+            scip.addCons(ExprCons(excess, lhs=0) if maximize else ExprCons(excess, rhs=0), "quadobj")
 
     def _add_columns(self, first: int) -> None:
         p, add = self.problem, self.scip.addVar
@@ -89,21 +90,17 @@ class Scip(Backend):
         return Expr({x[i] * x[j]: value for i, j, value in zip(first, second, values, strict=True)})
 
     def _add_rows(self, first: int) -> None:
-        p, x, add_row, add_entry = self.problem, self.columns, self.scip.addCons, self.scip.addCoefLinear
+        p, column, add = self.problem, self.columns.__getitem__, self.scip.addConsLinear
         matrix = p.matrix[first:] if first else p.matrix
         special = {*p.products.row.tolist(), *p.indicators.row.tolist()}
         lower, upper = (np.clip(side[first:], -INFINITE, INFINITE).tolist() for side in (p.row_lower, p.row_upper))
         spans = pairwise(matrix.indptr.tolist())
         for row, low, high, (begin, end) in zip(range(first, p.n_rows), lower, upper, spans, strict=True):
-            entries = zip(matrix.indices[begin:end].tolist(), matrix.data[begin:end].tolist(), strict=True)
+            x, values = list(map(column, matrix.indices[begin:end].tolist())), matrix.data[begin:end].tolist()
             name = self.row_names[row] if self.row_names else ""
             if row in special:
-                self.rows.append(None)
-                self._add_special(row, Expr({Term(x[column]): value for column, value in entries}), low, high, name)
-                continue
-            self.rows.append(added := add_row(ExprCons(Expr(), low, high), name))
-            for column, value in entries:
-                add_entry(added, x[column], value)
+                self._add_special(row, Expr(dict(zip(map(Term, x), values, strict=True))), low, high, name)
+            self.rows.append(None if row in special else add(x, values, low, high, name))
 
     def _add_special(self, row: int, body: Expr, lower: float, upper: float, name: str) -> None:
         products, indicators = self.problem.products, self.problem.indicators
