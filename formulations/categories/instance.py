@@ -198,16 +198,13 @@ class Instance:
                 raise OptionError(unknown("categorical column", name, known))
             if any(isinstance(group, str) or not isinstance(group, Iterable) for group in groups):
                 raise OptionError(f"The clusters of column {name!r} must be lists of categories, not {groups!r}.")
-            if not groups:
+            if not len(groups):
                 continue
             j = list(known).index(name)
-            weights = np.array(getattr(clusters, "weights", {}).get(name, ()))
+            weights = np.array(clusters.weights.get(name, ()) if isinstance(clusters, Clustering) else ())
             fitted = len(weights) == len(groups)
             weights = weights if fitted else np.zeros(len(groups))
-            found = places([category for group in groups for category in group], known[name])
-            group_of = np.full(self.sizes[j], np.abs(weights).argmin())
-            listed = np.repeat(np.arange(len(groups)), [len(group) for group in groups])
-            group_of[self.rules[j].unit[found[found >= 0]]] = listed[found >= 0]
+            group_of = self._groups_of(j, groups, default=int(np.abs(weights).argmin()))
             omega[self.spans[j]], labels = weights[group_of], np.unique(group_of, return_inverse=True)[1]
             if labels.max() >= self.n_clusters[j]:
                 if reduce and not fitted:
@@ -216,6 +213,15 @@ class Instance:
             start.labels[self.spans[j]] = labels
         start = start if reduce else replace(self.unclustered(), w=start.w, intercept=start.intercept)
         return self.averaged(start, omega)
+
+    def _groups_of(self, j: int, groups: Sequence[Sequence[Category]], default: int) -> NDArray:
+        """For each of a column's categories, the place of the group that lists it."""
+        categories = list(self.columns.categorical.values())[j]
+        found = places([category for group in groups for category in group], categories)
+        listed = np.repeat(np.arange(len(groups)), [len(group) for group in groups])
+        group_of = np.full(self.sizes[j], default)
+        group_of[self.rules[j].unit[found[found >= 0]]] = listed[found >= 0]
+        return group_of
 
     def averaged(self, classifier: Classifier, omega: NDArray) -> Classifier:
         """The classifier with each cluster at the mean of these weights of its categories."""
@@ -234,14 +240,14 @@ def _cluster_order(labels: NDArray, levels: NDArray, rules: ColumnRules) -> list
 
 
 def _clusters_wanted(n_clusters: int | Mapping[Name, int], names: list[Name]) -> list[int]:
-    given: Mapping[Any, int] = n_clusters if isinstance(n_clusters, Mapping) else {}
+    given = n_clusters if isinstance(n_clusters, Mapping) else dict.fromkeys(names, n_clusters)
     for name in given:
         if name not in names:
             raise OptionError(unknown("categorical column", name, names))
-    counts = list(given.values()) if isinstance(n_clusters, Mapping) else [n_clusters]
+    counts = n_clusters.values() if isinstance(n_clusters, Mapping) else [n_clusters]
     if not all(isinstance(count, Integral) and count >= 1 for count in counts):
         raise OptionError(f"n_clusters must be a whole number from 1, or one for each column, not {n_clusters!r}.")
-    return [given.get(name, 2) if isinstance(n_clusters, Mapping) else n_clusters for name in names]
+    return [given.get(name, 2) for name in names]
 
 
 def _check_against_table(rules: Rules, table: Table, columns: Columns, complete: bool) -> None:
@@ -257,10 +263,6 @@ def _check_against_table(rules: Rules, table: Table, columns: Columns, complete:
             if place < 0 and complete:
                 hint = " If it is only absent from these rows, declare it in a pandas categorical."
                 raise OptionError(unknown(f"category of column {name!r}:", category, known[:-1]) + hint)
-        if (
-            name in orders
-            and orders[name] is None
-            and not values.ordered
-            and any(isinstance(c, str) for c in categories)
-        ):
+        in_own_order = name in orders and orders[name] is None
+        if in_own_order and not values.ordered and any(isinstance(category, str) for category in categories):
             raise OptionError(f"Column {name!r} has no order of its own: pass ordered={{{name!r}: [its categories]}}.")

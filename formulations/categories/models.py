@@ -127,8 +127,8 @@ class Assignment(Formulation[Clustering]):
         self.z = self.model.variable("z", open_places.shape, upper=open_places * 1.0, kind="binary")
         self.omega_bar = self.model.variable("omega_bar", self.exists.shape, lower=-limit, upper=limit)
         self.model.constrain("one_cluster", self.z.sum(axis=1) == 1)
-        for name, span, rules in zip(map(str, data.columns.categorical), data.spans, data.rules, strict=True):
-            rules.impose(self.model, self.z[span], name)
+        for column, span, rules in zip(data.columns.categorical, data.spans, data.rules, strict=True):
+            rules.impose(self.model, self.z[span], column)
 
     def complete(self, omega: Expression, penalty: Expression | None = None) -> None:
         """Add the SVM's rows and objective, and the cap on columns."""
@@ -165,8 +165,8 @@ class Assignment(Formulation[Clustering]):
         z = np.eye(self.exists.shape[1])[classifier.labels]
         values = {"z": z, "omega_bar": omega_bar, "omega": data.omega(classifier), "used": classifier.used() * 1.0}
         values |= {"omega_tilde": omega_bar[data.column] * z} | hinge_start(data, classifier)
-        for name, span, rules in zip(map(str, data.columns.categorical), data.spans, data.rules, strict=True):
-            values |= rules.completion(z[span], name)
+        for column, span, rules in zip(data.columns.categorical, data.spans, data.rules, strict=True):
+            values |= rules.completion(z[span], column)
         return {name: value for name, value in values.items() if name in self.model.variables}
 
 
@@ -218,7 +218,7 @@ class Tight(Assignment):
         model.constrain("below", omega[k] <= level + M * (z @ before.T)[k, l])
 
         # Two clusters have opposite weights, so one square counts for both.
-        pairs = sum_squares(omega_bar[np.flatnonzero(two), -1 + min(2, z.shape[1])])
+        pairs = sum_squares(omega_bar[two[:, None] & (np.arange(z.shape[1]) == 1)])
         self.complete(omega, pairs + sum_squares(omega_bar[self.exists & ~two[:, None]]) / 2)
         model.bound("omega_prime", w - np.sqrt(2) * radius, w + np.sqrt(2) * radius)
 

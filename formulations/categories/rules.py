@@ -44,13 +44,16 @@ class Rules:
 
     def given(self) -> list[str]:
         """The names of the rules that are set."""
-        return [name for name, value in vars(self).items() if value or (name == "max_columns" and value is not None)]
+        values = vars(self) | {"ordered": self.orders(), "max_columns": self.max_columns is not None}
+        return [name for name, value in values.items() if value]
 
     def orders(self) -> dict[Name, Sequence[Category] | None]:
         """Each ordered column's order, or None for the column's own."""
         if isinstance(self.ordered, Mapping):
             return dict(self.ordered)
-        return dict.fromkeys([self.ordered] if isinstance(self.ordered, str) else self.ordered or ())
+        if isinstance(self.ordered, str):
+            return {self.ordered: None}
+        return {} if self.ordered is None else dict.fromkeys(self.ordered)
 
     def named(self, column: Name) -> list[Category]:
         """The column's categories that links and assignments mention."""
@@ -193,17 +196,12 @@ def _link(
 
     component = {k: min(linked) for linked in nx.connected_components(together) for k in linked}
     conflicts = nx.Graph((component[a], component[b], {"ends": (a, b)}) for a, b in differ.edges)
-    for cycle in _impossible_cycles(conflicts, clusters):
+    if cycle := _impossible_cycle(conflicts, clusters):
         ends = [conflicts.edges[a, b]["ends"] for a, b in pairwise([*cycle, cycle[0]])]
         ends = [pair if component[pair[0]] == at else pair[::-1] for at, pair in zip(cycle, ends, strict=True)]
-        told = repr(words[ends[0][0]])
-        for (a, b), (following, _) in pairwise([*ends, ends[0]]):
-            told += f" {differ.edges[a, b]['why']} {words[b]!r}"
-            for u, v in pairwise(nx.shortest_path(together, b, following)):
-                told += f", which {together.edges[u, v]['why']} {words[v]!r}"
-            told += ", which"
-        limit = f" with {clusters} cluster{'s' * (clusters > 1)}" * (len(cycle) > 1)
-        raise OptionError(f"The rules of column {name!r} contradict each other{limit}: {told.removesuffix(', which')}.")
+        limit = f" with {clusters} cluster{'s' * (clusters > 1)}" if len(cycle) > 1 else ""
+        told = _told(ends, together, differ, words)
+        raise OptionError(f"The rules of column {name!r} contradict each other{limit}: {told}.")
 
     roots = dict.fromkeys(component[k] for k in [*order, *range(len(categories))])
     number = {root: u for u, root in enumerate(roots)}
@@ -214,10 +212,22 @@ def _link(
     )
 
 
-def _impossible_cycles(conflicts: Any, clusters: int) -> list[list[int]]:
-    """Cycles of units to keep apart that no colouring satisfies: loops, odd cycles for two clusters, large cliques."""
+def _impossible_cycle(conflicts: Any, clusters: int) -> list[int] | None:
+    """Units to keep apart that no colouring satisfies: a loop, an odd cycle for two clusters, or a large clique."""
     import networkx as nx
 
     loops = [[a] for a, _ in nx.selfloop_edges(conflicts)]
     odd = [cycle for cycle in nx.cycle_basis(conflicts) if len(cycle) % 2 and clusters == 2]
-    return loops or odd or [clique for clique in nx.find_cliques(conflicts) if len(clique) > clusters]
+    cliques = (clique for clique in nx.find_cliques(conflicts) if len(clique) > clusters)
+    return next(iter(loops or odd or cliques), None)
+
+
+def _told(ends: list[tuple[int, int]], together: Any, differ: Any, words: list[Category]) -> str:
+    """A cycle in words: each pair of categories to keep apart, and the links that lead from it to the next pair."""
+    import networkx as nx
+
+    steps = []
+    for (a, b), (following, _) in pairwise([*ends, ends[0]]):
+        steps.append((differ.edges[a, b]["why"], b))
+        steps += [(together.edges[u, v]["why"], v) for u, v in pairwise(nx.shortest_path(together, b, following))]
+    return f"{words[ends[0][0]]!r} " + ", which ".join(f"{why} {words[k]!r}" for why, k in steps)

@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
 from functools import partial
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
@@ -150,7 +150,12 @@ class CLSVM(Settings):
         rows = rows.extended(chunk) if rows else chunk
         self.classes_ = classes
         if np.ptp(rows.sign) > 0:
+            numeric = self.columns_.numeric if fitted else []
             self._fit(rows.table, rows.sign, rows.weights, run, self._start(table, True), complete=False)
+            for name in numeric:
+                if name in self.clusters_ and name not in self.cut_points_:
+                    message = f"Column {name!r} held no text until this chunk. Each of its values is now a category."
+                    warnings.warn(message, OptrankWarning, stacklevel=2)
             rows = rows.thinned(self, np.random.default_rng(run.seed))
         self._rows = rows
         return self
@@ -167,14 +172,10 @@ class CLSVM(Settings):
         """Fit on checked input. Unless the table is `complete`, rules may name categories that it lacks."""
         rules = Rules(**{rule.name: getattr(self, rule.name) for rule in fields(Rules)})
         self._check_parameters(rules)
-        cuts, n_clusters = self._candidate_cuts(table, weights), self.n_clusters
+        cuts, n_clusters = self._discretization(table, weights)
         if cuts:
             table = binning.binned(table, cuts, named=False)
             rules = replace(rules, ordered=rules.orders() | dict.fromkeys(cuts))
-        if isinstance(self.discretize, Mapping):
-            known = Columns.learn(table, self.categorical, None).categorical
-            others = n_clusters if isinstance(n_clusters, Mapping) else dict.fromkeys(known, n_clusters)
-            n_clusters = {**others, **self.discretize}
         class_weight = self._class_weights(sign, weights)
         shared: dict[str, Any] = {"C": self.C, "categorical": self.categorical, "n_clusters": n_clusters}
         shared |= {"rules": rules} if rules.given() else {}
@@ -204,42 +205,49 @@ class CLSVM(Settings):
             return None if start is None else data.classifier(start)
         groups = {name: start[name] for name in start if start is self.start or name in data.columns.categorical}
         groups |= {name: binning.as_bins(groups[name], cuts[name]) for name in groups.keys() & cuts.keys()}
-        fitted = isinstance(start, Clustering) and Clustering(groups, start.weights, start.w, start.intercept)
-        return data.classifier(fitted or groups)
+        if isinstance(start, Clustering):
+            return data.classifier(Clustering(groups, start.weights, start.w, start.intercept))
+        return data.classifier(groups)
 
     def _check_parameters(self, rules: Rules) -> None:
         if not callable(self.strategy) and self.strategy not in list(strategies.STRATEGIES):
             raise OptionError(unknown("strategy", self.strategy, strategies.STRATEGIES))
         for name, least in (("n_draws", 1), ("max_bins", 2), ("patience", 0)):
             value = getattr(self, name)
-            if not (isinstance(value, Integral) and int(value) >= least) and (name, value) != ("patience", None):
+            if name == "patience" and value is None:
+                continue
+            if not (isinstance(value, Integral) and int(value) >= least):
                 raise OptionError(f"{name} must be a whole number from {least}, not {value!r}.")
         if self.strategy == "svm" and (given := rules.given() + ["discretize"] * (self.discretize is not None)):
             raise UnsupportedError(f"The strategy 'svm' clusters nothing, so it cannot honour {', '.join(given)}.")
         check_solver(self.subsolver)
 
-    def _candidate_cuts(self, table: Table, weights: NDArray) -> dict[Name, NDArray]:
+    def _discretization(self, table: Table, weights: NDArray) -> tuple[dict[Name, NDArray], int | Mapping[Name, int]]:
+        """The candidate cuts of each column to discretize, and `n_clusters` with their numbers of intervals."""
         if self.discretize is None:
-            return {}
-        columns, cuts = Columns.learn(table, self.categorical, None), {}
-        for j in sorted(positions(self.discretize, columns.names)):
-            if columns.categories[j] is not None:
-                raise OptionError(f"Column {columns.names[j]!r} is categorical: use `ordered` to cut it into runs.")
-            cuts[columns.names[j]] = binning.candidate_cuts(
-                binning.numbers(table, columns.names[j]), weights, self.max_bins
-            )
-        return cuts
+            return {}, self.n_clusters
+        columns, cuts = Columns.learn(table, self.categorical, None, weights), {}
+        names = [columns.names[j] for j in positions(self.discretize, columns.names, "discretize")]
+        for name in sorted(names, key=columns.names.index):
+            if name in columns.categorical:
+                raise OptionError(f"Column {name!r} is categorical: use `ordered` to cut it into runs.")
+            cuts[name] = binning.candidate_cuts(binning.numbers(table, name), weights, self.max_bins)
+        if not isinstance(self.discretize, Mapping):
+            return cuts, self.n_clusters
+        given = self.n_clusters
+        counts = given if isinstance(given, Mapping) else dict.fromkeys(columns.categorical, given)
+        return cuts, {**counts, **dict(zip(names, self.discretize.values(), strict=True))}
 
     def _class_weights(self, sign: NDArray, weights: NDArray) -> NDArray:
         if isinstance(self.class_weight, str) and self.class_weight == "balanced":
             return weights.sum() / (2 * np.bincount(sign > 0, weights))
-        given, classes = self.class_weight or {}, self.classes_.tolist()
+        given, classes = {} if self.class_weight is None else self.class_weight, self.classes_.tolist()
         if not isinstance(given, Mapping):
             raise OptionError(f"class_weight must be None, 'balanced' or a dict, not {given!r}.")
         for label, weight in given.items():
             if label not in classes:
                 raise OptionError(unknown("class", label, classes))
-            if not 0 < weight < np.inf:
+            if not (isinstance(weight, Real) and 0 < float(weight) < np.inf):
                 raise OptionError(f"The weight of class {label!r} must be a positive number, not {weight!r}.")
         return np.array([given.get(label, 1.0) for label in classes], float)
 

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from scipy.optimize import brentq
 
 from optrank.categories.scoring import Scorer
-from optrank.errors import DataError
 from optrank.features import Table
+from optrank.features.rows import check_length
 
 MOST_ROWS = 100_000
 
@@ -24,8 +24,7 @@ class Rows:
     @classmethod
     def of(cls, table: Table, sign: NDArray, weights: NDArray) -> Self:
         """A copy of the rows that have weight."""
-        if len(sign) != len(table):
-            raise DataError(f"X and y have inconsistent numbers of samples: {len(table)} and {len(sign)}.")
+        check_length(len(table), sign)
         return cls(pd.DataFrame(table), sign, weights).take(weights > 0)
 
     def take(self, chosen: NDArray, factor: NDArray | float = 1.0) -> Self:

@@ -61,7 +61,7 @@ class CLSVMCV(Settings):
         """Tune, and fit the best values on all rows. The arguments are those of `CLSVM.fit`."""
         run = run or self._run()
         table, sign, weights = self._training_table(X, y, sample_weight)
-        counts = list(self.n_clusters) if isinstance(self.n_clusters, list | tuple | range) else [self.n_clusters]
+        counts = np.ravel(np.array(self.n_clusters, object)).tolist()
         if not (counts and np.ndim(self.Cs) == 1 and len(self.Cs)):
             raise OptionError(
                 f"Cs and n_clusters must list the values to try, not {self.Cs!r} and {self.n_clusters!r}."

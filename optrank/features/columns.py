@@ -91,7 +91,7 @@ class Columns:
         if not weights.all():
             table, weights = table[weights > 0], weights[weights > 0]
         names = cls.names_of(table)
-        chosen = positions(categorical, names)
+        chosen = set(positions(categorical, names, "categorical"))
         if isinstance(table, pd.DataFrame):
             chosen |= {j for j, (_, column) in enumerate(table.items()) if j not in chosen and _is_text(column)}
         categories = [_categories(_column(table, j)) if j in chosen else None for j in range(len(names))]
@@ -191,22 +191,20 @@ def _column(table: Table, position: int) -> pd.Series:
     return pd.Series(table[:, position]) if isinstance(table, np.ndarray) else table.iloc[:, position]
 
 
-def positions(categorical: str | Iterable[Name] | None, names: list[Name]) -> set[int]:
-    """The places of the columns given by name, position or mask."""
-    if categorical is None or (isinstance(categorical, str) and categorical == "auto"):
-        return set()
-    given = (
-        list(categorical) if isinstance(categorical, Iterable) and not isinstance(categorical, str) else [categorical]
-    )
+def positions(columns: Name | Iterable[Name] | None, names: list[Name], parameter: str) -> list[int]:
+    """The places of the columns that a parameter gives by name, position or mask."""
+    if columns is None or (isinstance(columns, str) and columns == "auto"):
+        return []
+    given = list(columns) if isinstance(columns, Iterable) and not isinstance(columns, str) else [columns]
     if given and all(isinstance(entry, bool | np.bool_) for entry in given):
         if len(given) != len(names):
-            raise OptionError(f"categorical is a mask of {len(given)} columns, but X has {len(names)}.")
-        return set(np.flatnonzero(given).tolist())
+            raise OptionError(f"{parameter} is a mask of {len(given)} columns, but X has {len(names)}.")
+        return np.flatnonzero(given).tolist()
     place: dict[Name, int] = {j: j for j in range(len(names))} | {name: j for j, name in enumerate(names)}
     for entry in given:
         if _name(entry) not in place:
             raise OptionError(unknown("column", entry, names))
-    return {place[_name(entry)] for entry in given}
+    return [place[_name(entry)] for entry in given]
 
 
 def _is_text(column: pd.Series) -> bool:

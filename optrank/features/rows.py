@@ -28,6 +28,11 @@ def encode_labels(y: ArrayLike, classes: ArrayLike | None = None) -> tuple[NDArr
     return found, np.where(positive, 1.0, -1.0)
 
 
+def check_length(rows: int, y: NDArray) -> None:
+    if len(y) != rows:
+        raise DataError(f"X and y have inconsistent numbers of samples: {rows} and {len(y)}.")
+
+
 def check_weights(sample_weight: ArrayLike | None, rows: int) -> NDArray[np.float64]:
     """A fresh array of one finite, non-negative weight a row. None means 1 for each."""
     try:
@@ -50,8 +55,7 @@ def check_rows(
 ) -> tuple[NDArray, NDArray[np.float64], NDArray[np.float64]]:
     """The classes, signs and weights of a table with this many rows. Both classes must carry weight."""
     classes, sign = encode_labels(y)
-    if len(sign) != rows:
-        raise DataError(f"X and y have inconsistent numbers of samples: {rows} and {len(sign)}.")
+    check_length(rows, sign)
     weights = check_weights(sample_weight, rows)
     if np.ptp(sign[weights > 0]) == 0:
         raise DataError("Two classes are needed, but only one class has rows of non-zero weight.")

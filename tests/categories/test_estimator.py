@@ -261,6 +261,8 @@ def test_tuning_without_time_says_so():
         ({"subsolver": "higs"}, "higs"),
         ({"class_weight": {2: 1}}, "Unknown class 2"),
         ({"class_weight": "equal"}, "class_weight must be"),
+        ({"class_weight": {1: "2"}}, "weight of class 1 must be"),
+        ({"discretize": [True]}, "discretize is a mask of 1 columns"),
         ({"n_draws": 0}, "n_draws must be"),
         ({"start": {"job": [["a"]]}}, "Unknown categorical column 'job'"),
         ({"strategy": lambda *_, **__: None}, "must return a formulation"),

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from optrank import CLSVM, OptionError, UnsupportedError, solve
+from optrank import CLSVM, CLSVMCV, OptionError, OptrankWarning, UnsupportedError, solve
 from optrank.formulations.categories import Rules, cl_bigm, cl_tight
 from tests.categories.tables import as_sets, enumerated, refitted, small_table
 
@@ -241,3 +241,16 @@ def test_chunks_are_remembered_in_bounded_memory(monkeypatch):
 def test_a_first_chunk_of_one_class_is_kept():
     model = CLSVM(scale=None).partial_fit(X[y == 0], y[y == 0], classes=[0, 1]).partial_fit(X[y == 1], y[y == 1])
     assert model.result_.objective == pytest.approx(enumerated(X, y), rel=2e-4)
+
+
+def test_a_chunk_that_turns_numbers_into_categories_is_said():
+    model = CLSVM().partial_fit(X, y)
+    with pytest.warns(OptrankWarning, match="'x0' held no text until this chunk"):
+        model.partial_fit(X.assign(x0=["unknown", *X.x0[1:]]), y)
+
+
+def test_columns_may_be_given_by_position_or_in_arrays():
+    frame = X.assign(c0=pd.Categorical(X.c0, ordered=True), c1=pd.Categorical(X.c1, ordered=True))
+    plain = CLSVM(ordered=["c0", "c1"], discretize={"x0": 3}).fit(frame, y)
+    assert CLSVM(ordered=frame.columns[:2], discretize={2: 3}).fit(frame, y).clusters_ == plain.clusters_
+    assert CLSVMCV(np.arange(1, 3), Cs=[1], cv=2).fit(X, y).scores_.shape == (2, 1, 2)
