@@ -64,9 +64,9 @@ def lifted():
         yield {"peer": name, "optrank s": ours, "peer s": theirs, "peer / optrank": theirs / ours}
 
 
-def gaussian(features, noise):
+def gaussian(features, noise, rows=100_000):
     random = np.random.default_rng(features)
-    X = random.normal(size=(100_000, features))
+    X = random.normal(size=(rows, features))
     return X, X[:, 0] + noise * random.normal(size=len(X)) > 0
 
 
@@ -74,6 +74,7 @@ def clustering():
     """Against building a k-d tree and querying every row's nearest neighbour, on one thread."""
     tables = {f"normal, noise {noise}, {d} features": partial(gaussian, d, noise) for d, noise in SYNTHETIC}
     tables |= {
+        "normal, noise 1, 30 features": partial(gaussian, 30, 1, 20_000),
         "skin": partial(instances().ranking, "skin", 100_000),
         "shuttle": partial(instances().ranking, "shuttle"),
     }

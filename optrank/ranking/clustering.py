@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from optrank.errors import OptionError
+from optrank.formulations.ranking.cores import cores
 from optrank.formulations.ranking.problem import check_points
 from optrank.ranking.merging import Centres, further, steps_of
 from optrank.ranking.phases import in_phases
@@ -179,7 +180,8 @@ def local_clustering(
     kept = np.flatnonzero(weights)
     firsts = kept[_first_equal(np.column_stack([points[kept], signs[kept]]))]
     rows, repeated = kept[firsts == kept], firsts != kept
-    steps = in_phases(Centres.of(points[rows], signs[rows], np.bincount(firsts, weights[kept])[rows]), threads)
+    with cores(threads):
+        steps = in_phases(Centres.of(points[rows], signs[rows], np.bincount(firsts, weights[kept])[rows]), threads)
     steps["i"], steps["j"] = rows[steps["i"]], rows[steps["j"]]
     equal = steps_of(np.zeros(repeated.sum()), firsts[repeated], kept[repeated])
     clustering = LocalClustering(points, signs, weights, np.concatenate([equal, steps]))

@@ -1,28 +1,16 @@
-"""Finding the eligible pairs of centres within a distance, on k-d trees."""
-
-from typing import Any
+"""Finding the eligible pairs of centres within a distance."""
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.spatial import KDTree
 
+from optrank.ranking.lookup import Found, Scan, Tree, above, below, quicker
 from optrank.ranking.merging import Centres, in_order, steps_of
 
 UNFLAGGED = 0  # the other two kinds of centre are the flagged of either sign
 
 
-def above(distance: float) -> float:
-    """A little more, since a tree's distances can differ from ours by rounding."""
-    return distance * (1 + 1e-9) + 1e-150
-
-
-def below(distance: Any) -> Any:
-    """A little less, likewise."""
-    return distance * (1 - 1e-9)
-
-
 class Neighbours:
-    """Trees over the centres, and a record of which centres cannot have a near partner.
+    """Lookups over the centres, and a record of which centres cannot have a near partner.
 
     Attributes
     ----------
@@ -34,19 +22,17 @@ class Neighbours:
 
     def __init__(self, centres: Centres, threads: int) -> None:
         self.centres, self.threads = centres, threads
-        self._order = self.tree(centres.points).indices
+        tree = Tree(centres.points, threads)
+        self._order, self._way = tree.tree.indices, quicker(tree, centres.points)
         self.place = self._order.argsort()
         self._moved = np.zeros(len(self.place), bool)
         self._members: dict[int, NDArray] = {}
-        self._trees: dict[int, KDTree] = {}
+        self._lookups: dict[int, Tree | Scan] = {}
         self._plant()
-        tree = self._trees[UNFLAGGED]
-        self.reach = below(tree.query(tree.data, [2], workers=threads)[0][self.place, 0])
+        self.reach = self._lookups[UNFLAGGED].second_nearest(centres.points[self._order])[self.place]
 
-    @staticmethod
-    def tree(points: NDArray) -> KDTree:
-        """A tree that is quick to build."""
-        return KDTree(points, leafsize=48, compact_nodes=False, balanced_tree=False)
+    def lookup(self, points: NDArray) -> Tree | Scan:
+        return self._way(points, self.threads)
 
     def update(self, moved: NDArray, reach: float) -> None:
         """Follow a phase, in which some centres moved and none was left with a partner within `reach`."""
@@ -69,32 +55,18 @@ class Neighbours:
         pairs = pairs[pairs["distance"] <= radius]
         return pairs[in_order(pairs)]
 
-    def near(self, points: NDArray, signs: NDArray, flagged: NDArray, radius: float) -> tuple[NDArray, ...]:
-        """As `within`, over the centres whose kind could make them partners of these."""
+    def near(self, points: NDArray, signs: NDArray, flagged: NDArray, radius: float) -> Found:
+        """The pairs within the radius, among the centres whose kind could make them partners of these."""
         found = []
-        for kind, tree in self._trees.items():
+        for kind, lookup in self._lookups.items():
             askers = np.arange(len(points)) if kind == UNFLAGGED else np.flatnonzero(~flagged & (signs != kind))
-            asker, place, distance = within(tree, points[askers], radius, self.threads)
-            found.append((askers[asker], self._members[kind][place], distance))
-        return tuple(map(np.concatenate, zip(*found, strict=True)))
+            asker, place, distance = lookup.within(points[askers], radius)
+            found.append(Found(askers[asker], self._members[kind][place], distance))
+        return Found.joined(found)
 
     def _plant(self) -> None:
         kinds = (self.centres.signs * self.centres.flagged)[self._order]
         for kind in (UNFLAGGED, -1, 1):
             members = self._order[kinds == kind]
             if kind == UNFLAGGED or len(members) > len(self._members.get(kind, ())):  # the flagged never move or go
-                self._members[kind], self._trees[kind] = members, self.tree(self.centres.points.take(members, 0))
-
-
-def within(tree: KDTree, points: NDArray, radius: float, threads: int, most: int = 6) -> tuple[NDArray, ...]:
-    """For each pair within the radius: its place among the points, its place in the tree, and its distance."""
-    workers = threads if len(points) > 1000 else 1
-    distance, place = tree.query(points, most, distance_upper_bound=radius, workers=workers)
-    crowded = np.flatnonzero(distance[:, -1] < np.inf)
-    distance[crowded] = np.inf
-    asker, rank = np.nonzero(distance < np.inf)
-    found = asker, place[asker, rank], distance[asker, rank]
-    if not len(crowded):
-        return found
-    asker, place, distance = within(tree, points[crowded], radius, threads, 4 * most)
-    return tuple(map(np.concatenate, zip(found, (crowded[asker], place, distance), strict=True)))
+                self._members[kind], self._lookups[kind] = members, self.lookup(self.centres.points.take(members, 0))

@@ -13,8 +13,9 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from optrank.formulations.ranking.pairs import ranges
+from optrank.ranking.lookup import above, below
 from optrank.ranking.merging import STEP, Centres, in_order, steps_of
-from optrank.ranking.neighbours import Neighbours, above, below, within
+from optrank.ranking.neighbours import Neighbours
 
 GROUP = 40  # centres in a phase's largest group, as an aim: more makes long phases, and fewer makes many
 
@@ -76,7 +77,7 @@ def _phase(centres: Centres, pairs: NDArray, neighbours: Neighbours) -> tuple[ND
         newborn = newborn.take(neighbours.place[newborn.steps["i"]].argsort())
         askers = newborn.steps["i"]
         a, old, _ = neighbours.near(newborn.points, centres.signs[askers], np.zeros(len(askers), bool), radius)
-        b, young, _ = within(neighbours.tree(born.points), newborn.points, radius, neighbours.threads)
+        b, young, _ = neighbours.lookup(born.points).within(newborn.points, radius)
         clashes = np.hstack([[askers[a], old], [askers[b], born.steps["i"][young]]])
         clashes = clashes[:, group[clashes[0]] != group[clashes[1]]]
         links, attempts = np.hstack([links, clashes]), attempts + 1

@@ -3,9 +3,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.spatial.distance import cdist
 
 from optrank import DataError, OptionError, local_clustering
-from optrank.ranking import phases
+from optrank.ranking import neighbours, phases
+from optrank.ranking.lookup import Scan, Tree
 from tests.ranking import plain
 
 SHAPES = {
@@ -32,12 +34,21 @@ def assert_plain(X, y, weights=None):
     np.testing.assert_allclose(found.weights, totals)
 
 
+@pytest.fixture(params=[Tree, Scan], scope="class")
+def each_lookup(request):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(neighbours, "quicker", lambda tree, points: request.param)
+        yield
+
+
+@pytest.mark.usefixtures("each_lookup")
 @given(st.sampled_from(sorted(SHAPES)), st.integers(2, 90), st.integers(1, 12), st.integers(0, 999), st.booleans())
 def test_takes_the_steps_of_the_plain_algorithm(shape, rows, features, seed, weighted):
     X, y = table(shape, rows, features, seed)
     assert_plain(X, y, np.r_[1, 2, np.random.default_rng(seed).integers(0, 4, rows - 2)] if weighted else None)
 
 
+@pytest.mark.usefixtures("each_lookup")
 @pytest.mark.parametrize("group", [1, 40])
 @pytest.mark.parametrize(("shape", "features"), [("normal", 2), ("normal", 30), ("grid", 5), ("skewed", 3)])
 def test_long_runs_of_merges_match_too(shape, features, group, monkeypatch):
@@ -45,6 +56,19 @@ def test_long_runs_of_merges_match_too(shape, features, group, monkeypatch):
     assert_plain(*table(shape, 400, features, 0, noise=0.1))
 
 
+@pytest.mark.parametrize("lookup", [Tree, Scan])
+@pytest.mark.parametrize("shape", SHAPES)
+def test_a_lookup_finds_what_all_distances_show(shape, lookup):
+    points = table(shape, 1200, 7, 0)[0]
+    distances = cdist(points, points)
+    nearest, radius = np.sort(distances)[:, 1], 1.001 * np.quantile(distances, 0.005) + 1e-100
+    reach, found = lookup(points, 1).second_nearest(points), lookup(points, 1).within(points, radius)
+    assert (0.99 * nearest <= reach).all() and (reach <= nearest).all()
+    assert sorted(zip(found.asker, found.place, strict=True)) == list(map(tuple, np.argwhere(distances <= radius)))
+    np.testing.assert_allclose(found.distance, distances[found.asker, found.place])
+
+
+@pytest.mark.usefixtures("each_lookup")
 def test_threads_change_nothing():
     X, y = table("normal", 5000, 3, 0)
     assert (local_clustering(X, y, threads=2).steps == local_clustering(X, y).steps).all()
