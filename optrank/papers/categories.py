@@ -66,9 +66,10 @@ def studies(folder: str | Path, protocol: Protocol, out: str | Path, **options: 
     """The one study of all methods, on the sets in a folder. `options` go to `Study`."""
     methods = _methods(protocol)
     data = sets.load(Path(folder), sets.CATEGORIES, protocol.sets)
+    repeats = protocol.repeats if methods.keys() - BIG_M.keys() else min(protocol.repeats, protocol.slow_repeats)
     splits = {
         f"{name}/{seed + 1}": holdout(X, y, _held_out(sets.CATEGORIES[name], len(y)), seed=seed)
-        for seed in range(protocol.repeats)
+        for seed in range(repeats)
         for name, (X, y) in data.items()
     }
     grids = [

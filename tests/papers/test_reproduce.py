@@ -73,6 +73,11 @@ def test_every_strategy_runs_and_planted_clusters_are_found(data, tmp_path):
     assert set(runs.loc[runs["time_limit"] == 60, "formulation"]) == {"clm"}
 
 
+def test_a_slow_strategy_can_run_alone(data, tmp_path):
+    options = f"--preset smaller --sets careval --methods clm_rr --out '{tmp_path}' --dry-run --json"
+    assert json.loads(invoke(f"reproduce categories '{data}' {options}").stdout)["to_make"] == len(categories.GRID)
+
+
 def test_both_ends_of_the_grid_agree_across_strategies(data, tmp_path):
     protocol = categories.Protocol(1, 1, 20, [1e-6, 1e6], ["svm_c", "cl_rr", "clm", "search"], ["careval"])
     with pytest.warns(OptrankWarning, match="144 usable rows"):
