@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import warnings
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from optrank.errors import OptionError
+from optrank.errors import OptionError, OptrankWarning
 from optrank.formulations.base import Formulation
 from optrank.formulations.categories.instance import Instance
 from optrank.formulations.categories.solutions import Classifier, Clustering, Clusters, Relaxed
@@ -24,7 +25,10 @@ def svm(X: Any, y: ArrayLike, C: float = 1.0, **table: Any) -> SVM:
     Its variables are `omega` (categories), `omega_prime` (numeric columns), the intercept `b` and `xi` (distinct
     rows). The parameters are those of `cl`. It reads as a `Clustering` with each category on its own.
     """
-    return SVM(Instance.from_table(X, y, C, **table))
+    data = Instance.from_table(X, y, C, **table)
+    if data.max_columns is not None or any(rules.min_rows for rules in data.rules):
+        warnings.warn("svm clusters nothing, so it ignores min_rows and max_columns.", OptrankWarning, stacklevel=2)
+    return SVM(data)
 
 
 def cl(X: Any, y: ArrayLike, C: float = 1.0, *, M: float | None = None, **table: Any) -> CL:

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from optrank import OptionError, solve
-from optrank.formulations.categories import cl, cl_bigm, cl_relaxation, cl_tight, randomized_rounding, svm
+from optrank import OptionError, OptrankWarning, solve
+from optrank.formulations.categories import Rules, cl, cl_bigm, cl_relaxation, cl_tight, randomized_rounding, svm
 from optrank.formulations.categories.partition import cheapest, kmeans
 from tests.categories.tables import enumerated, partitions, refitted, small_table, svm_objective
 from tests.installed import solvers
@@ -66,6 +66,12 @@ def test_the_relaxation_as_written_has_the_convex_form_s_optimum(solver):
 def test_the_svm_is_the_svm_on_dummies():
     expected = svm_objective(pd.get_dummies(X).to_numpy(float), y, C=3)
     assert solve(svm(X, y, C=3).model).objective == pytest.approx(expected, rel=1e-6)
+
+
+@pytest.mark.parametrize("rules", [Rules(max_columns=1), Rules(min_rows=10)])
+def test_the_svm_says_which_rules_it_ignores(rules):
+    with pytest.warns(OptrankWarning, match="ignores min_rows and max_columns"):
+        svm(X, y, rules=rules)
 
 
 @pytest.mark.parametrize("seed", range(4))
