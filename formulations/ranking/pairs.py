@@ -110,7 +110,8 @@ class Band:
     def curvature(self, G: NDArray, damping: float = 0.0) -> NDArray:
         """``Σ w_i w_j (G_i - G_j)ᵀ (G_i - G_j) + damping GᵀG`` over the band, where `G` has a row for each point."""
         pairs = self.pairs
-        if 3 * len(self) <= len(G) and not damping:
+        partners = np.abs(pairs.by_point(*self._partners))
+        if len(self) <= 2 * np.count_nonzero(partners > 1e-9 * partners.max()) and not damping:  # few pairs a point
             i, j = self.listed()
             return gram(G[i] - G[j], pairs.weights[i] * pairs.weights[j])
         # Positives with the same run share their sum over it, and runs are made of few segments.
@@ -119,7 +120,7 @@ class Band:
         first, last = places.reshape(2, -1)
         totals = prefix(segment_sums(G, pairs.n, pairs.wb, cuts))
         cross = segment_sums(G, pairs.p, pairs.wa, np.append(starts, len(pairs.p))).T @ (totals[last] - totals[first])
-        return gram(G, pairs.weights * np.abs(pairs.by_point(*self._partners)) + damping) - cross - cross.T
+        return gram(G, pairs.weights * partners + damping) - cross - cross.T
 
     @cached_property
     def _partners(self) -> tuple[NDArray, NDArray]:

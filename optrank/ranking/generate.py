@@ -23,6 +23,7 @@ from optrank.solvers import LoadedModel, Run
 
 COLD_WIDTH, FINE_WIDTH, WARM_WIDTH, LEAST_WIDTH, SHRINK = 6.0, 0.1, 0.035, 1e-10, 5
 FIRST_STEPS, PATIENCE = 4, 100  # at the cold width, which only gives a start; at any other
+WARM_STEPS, FAR = 4, 3  # a warm start has failed if after so many steps a price is above this
 MOST_PAIRS = 2000  # in a routine LP, which the smallest solver licences allow
 STEP_COST = 5  # a step's time for each entry of its columns, in kernel evaluations
 
@@ -48,7 +49,8 @@ class Generation:
         run.improve(bound=0.0)
         prices.rescale(problem.C)
         self.newton = newton = Newton(problem, self.best if start is None else start, COLD_WIDTH)
-        if start is not None:  # as narrow as leaves many pairs in the band for each point in use
+        self.warm = start is not None  # until the width first shrinks
+        if self.warm:  # as narrow as leaves many pairs in the band for each point in use
             newton.resize(WARM_WIDTH)
             while len(newton.band) < 150 * len(newton.work) and newton.width < 1:
                 newton.resize(2 * newton.width)
@@ -60,7 +62,7 @@ class Generation:
 
     def solve(self) -> Status | None:
         """Step until the run ends. Returns a status if the run cannot tell why it did."""
-        newton, run, steps = self.newton, self.run, 0
+        newton, run, steps, earlier = self.newton, self.run, 0, self.least
         while True:
             self.offer(newton.alpha, newton.objective)
             if run.closed or run.stopped or newton.width < LEAST_WIDTH:
@@ -74,12 +76,17 @@ class Generation:
                 self.finish(prices, stuck)
                 if run.closed or run.stopped:
                     return None
-                self.narrow()
+                # A narrower width would only slow a descent that still gains more than this one costs.
+                if not stuck or earlier - self.least < max(newton.smoothing, 10 * self.tolerance):
+                    self.narrow()
+                steps, earlier = 0, self.least
                 if newton.width < FINE_WIDTH and newton.turns > 1:
                     self.reweigh()
-                    steps = 0
                     continue
-                prices, steps = self.estimates(), 0
+                prices = self.estimates()
+            elif self.warm and steps >= WARM_STEPS and newton.width < 1 and prices.max() > FAR:
+                newton.resize(SHRINK * newton.width)  # the start was too far off for so narrow a width
+                prices, steps = self.estimates(), WARM_STEPS // 2
             new = entering(self.problem, newton.alpha, prices)
             entries = len(prices) * (newton.used + len(new))
             if entries > 1e7 and 32 * entries > virtual_memory().available:
@@ -122,7 +129,7 @@ class Generation:
 
     def narrow(self) -> None:
         """Shrink the width, by no more than the gap needs. While the band is crowded, the gap falls as its square."""
-        newton = self.newton
+        newton, self.warm = self.newton, False
         crowded = len(newton.band) > 30 * newton.used
         needed = (4 * max(newton.smoothing, 0) / self.tolerance) ** (0.5 if crowded else 1)
         newton.resize(newton.width / min(max(needed, 2), SHRINK), predicting=newton.width < 0.5)

@@ -68,10 +68,12 @@ class Newton:
         """Nearly minimize over the points in use and some others. Returns their prices before the step.
 
         Kernel columns and a Hessian cost far more than a gradient, so each serves several turns, updated by BFGS.
+        A turn that is cut short shows that the Hessian no longer fits, and is the last.
         """
         self._select(np.concatenate([np.flatnonzero(self.alpha), entering]))
         before = prices = self.prices()
         if not len(prices):
+            self.resize(self.width)
             return before
         H, enough = self._hessian(), max(REDUCTION * self._violation(prices), tolerance)
         for turn in range(turns := self.turns):
@@ -85,7 +87,7 @@ class Newton:
             if turn == 0:
                 self._damp(size, predicted)
             earlier, prices = prices, self.prices()
-            if not size or turn == turns - 1 or self._violation(prices) <= enough:
+            if size < 0.1 or turn == turns - 1 or self._violation(prices) <= enough:
                 break
             bfgs(H, size * direction, earlier - prices)
         return before

@@ -9,7 +9,7 @@ from scipy.optimize import nnls
 from benchmarks import datasets
 from optrank import LPRanker, OptrankWarning
 from optrank.formulations.ranking import Kernel, RankingProblem
-from optrank.ranking.newton import least_quadratic
+from optrank.ranking.newton import Newton, least_quadratic
 from optrank.ranking.prices import Prices
 from tests.installed import solvers
 from tests.ranking import plain
@@ -117,6 +117,16 @@ def test_a_warm_path_in_steps_of_many_turns_has_the_optima_of_single_turns(monke
         cold = LPRanker(C).fit(X, y).result_
         assert result.status == cold.status == "optimal"
         assert max(result.bound, cold.bound) <= min(result.objective, cold.objective) * (1 + 1e-9)
+
+
+def test_a_start_from_a_far_smaller_C_takes_about_as_many_steps_as_none(instances, monkeypatch):
+    X, y = instances.ranking("mammography", 4000)
+    ranker, steps, step = LPRanker(0.01, 0.01, gap=1e-4, scale=None, warm_start=True).fit(X, y), [], Newton.step
+    monkeypatch.setattr(Newton, "step", lambda *given: steps.append(1) or step(*given))
+    cold = LPRanker(1000, 0.01, gap=1e-4, scale=None).fit(X, y).result_
+    cold_steps = len(steps)
+    assert ranker.set_params(C=1000).fit(X, y).result_.objective == pytest.approx(cold.objective, rel=2e-4)
+    assert len(steps) - cold_steps < 3 * cold_steps
 
 
 @pytest.mark.parametrize(("C", "gamma"), [("auto", 0.1), (1, 0.01), (1, 0.1), ("auto", 10)])
