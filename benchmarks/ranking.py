@@ -73,6 +73,19 @@ def against_svc():
         }
 
 
+def large_C():
+    """C = 1 and gamma = 0.01, which are the paper's, against the defaults."""
+    for name in LARGE:
+        X, y = instances().ranking(name)
+        usual, large = (fit_seconds(ranker(gap=1e-4), X, y) for ranker in (LPRanker, reference_ranker))
+        yield {
+            "set": name,
+            "C / default": round(np.bincount(y).min() / 3),
+            "fit s": large,
+            "times slower": large / usual,
+        }
+
+
 def memory():
     """Peak memory of a whole process."""
     for name, ranker in (("mammography", reference_ranker()), ("magic", LPRanker()), ("skin", LPRanker(gap=1e-4))):
@@ -122,4 +135,4 @@ def reduction():
 
 
 if __name__ == "__main__":
-    main(optima, against_dual, against_svc, memory, many_vectors, path, reduction)
+    main(optima, against_dual, against_svc, large_C, memory, many_vectors, path, reduction)

@@ -1,8 +1,10 @@
 """Every feature through each interface, at a usual size and at ten times it, on generated data."""
 
 import os
+import re
 import subprocess
 import sys
+from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
@@ -75,6 +77,11 @@ def models():
     def reading(suffix):
         return lambda size: (optrank.write(covering(size), path := f"{size}{suffix}"), lambda: optrank.read(path))[1]
 
+    def reading_scalars(size):
+        optrank.write(covering(size), path := Path(f"{size}.mps"))
+        path.write_text(re.sub(r"(?m)^\*.*\n", "", path.read_text()))  # the comment that names the arrays
+        return lambda: optrank.read(path)
+
     def calling(function, build=covering):
         return lambda size: (lambda given: lambda: function(given))(build(size))
 
@@ -95,6 +102,7 @@ def models():
     )
     yield timed("write MPS", 10_000, calling(lambda m: optrank.write(m, "written.mps")))
     yield timed("read MPS", 10_000, reading(".mps"))
+    yield timed("read MPS from elsewhere", 10_000, reading_scalars)
     yield timed("read LP", 10_000, reading(".lp"))
     yield timed("to_pyomo", 10_000, calling(optrank.to_pyomo))
     yield timed("from_pyomo", 10_000, calling(optrank.from_pyomo, lambda size: optrank.to_pyomo(covering(size))))
