@@ -13,6 +13,7 @@ import scipy.sparse as sp
 from benchmarks.harness import main, seconds
 from benchmarks.modeling_families import FAMILIES, Arrays
 from optrank import LoadedModel, Model
+from optrank.model.assembly import in_bulk
 from optrank.solvers.worker import Worker
 
 SIZES = (1_000, 1_000_000)
@@ -90,7 +91,7 @@ def measured(build, family, size):
         before = worker.call(_warm_up, build, family)
         if before.ended != "returned":
             raise RuntimeError(before.message)
-        reply = worker.call(lambda: seconds(partial(build, instance), repeats=200 if size < 10_000 else 5, budget=2))
+        reply = worker.call(lambda: seconds(partial(build, instance), repeats=200 if size < 10_000 else 5, budget=10))
     return reply.value, (reply.peak_memory - before.value) / 1e6
 
 
@@ -124,12 +125,17 @@ def scip_by_hand(family):
     return scip
 
 
+def scip_by_hand_uncollected(family):
+    with in_bulk():
+        return scip_by_hand(family)
+
+
 def into_scip():
+    """Both sides pause Python's garbage collector."""
+    builds = partial(with_optrank, solver="scip"), scip_by_hand_uncollected
     for family in FAMILIES:
-        for size in (1_000, 100_000):
-            ours, hand = (
-                measured(build, family, size)[0] for build in (partial(with_optrank, solver="scip"), scip_by_hand)
-            )
+        for size in SIZES:
+            ours, hand = (measured(build, family, size)[0] for build in builds)
             yield {"model": family.__name__, "size": size, "ms": 1e3 * ours, "optrank / loops": ours / hand}
 
 

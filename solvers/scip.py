@@ -20,6 +20,7 @@ from pyscipopt.scip import Term
 
 from optrank.errors import OptionError
 from optrank.model import Products, Status
+from optrank.model.assembly import in_bulk
 from optrank.model.numbers import INFINITE
 
 from .backend import MODEL_CLASSES, Answer, Backend, Task
@@ -60,6 +61,7 @@ class Scip(Backend):
         self.column_names, self.row_names = column_names, row_names  # only a file needs them
         self.instance: Instance | None = None
 
+    @in_bulk()
     def load(self, maximize: bool = False) -> None:
         self.instance = None  # so that the old one can be used again at once
         self.instance = Instance()

@@ -27,8 +27,8 @@ Quadratic = Sequence[tuple[int, int, float]]
 @contextmanager
 def in_bulk() -> Iterator[None]:
     """Pause the garbage collector, which would search the growing heap of small objects again and again."""
-    was_on = gc.isenabled()
-    gc.disable()
+    if was_on := gc.isenabled():  # or another thread, just ending its own pause, could leave it off for good
+        gc.disable()
     try:
         yield
     finally:
