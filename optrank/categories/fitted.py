@@ -67,7 +67,9 @@ class ClusteredClassifier(
         if self.one_class_:
             lines.append(ONE_CLASS)
         slopes = dict(zip(columns.numeric, self.coef_ / columns.spread, strict=True))
-        lines += ["", "start from", f"  {self.intercept_ - np.dot(list(slopes.values()), columns.center):+12.6g}"]
+        start = self.intercept_ - np.dot(list(slopes.values()), columns.center)
+        noise = 1e-9 * np.abs(np.concatenate([self.coef_, *self.cluster_weights_.values()])).max(initial=0)
+        lines += ["", "start from", f"  {start if abs(start) > noise else 0:+12.6g}"]
         irrelevant = []
         for name in columns.names:
             if slopes.get(name):

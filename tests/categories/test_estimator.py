@@ -116,6 +116,13 @@ def test_the_summary_adds_up_to_the_score():
     assert "above 0 predicts 'yes'" in model.summary()
 
 
+def test_the_summary_shows_no_rounding_error_as_a_weight():
+    random = np.random.default_rng(0)
+    cities = pd.DataFrame({"city": random.choice(list("abcd"), 300), "age": random.normal(40, 9, 300)})
+    model = CLSVM().fit(cities, cities.city.isin(["b", "d"]) ^ (random.random(300) < 0.1))
+    assert model.summary().split("start from")[1].split()[0] == "+0"
+
+
 def test_tables_as_they_come():
     codes = X.c1.map({"a": 10, "b": 20, "c": np.nan})
     frame = X.assign(c0=X.c0.where(X.c0 != "d").astype("category"), c1=codes)
