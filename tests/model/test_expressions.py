@@ -84,6 +84,7 @@ def test_a_formula_means_what_it_means_in_numpy(formula):
     m.constrain(written <= 0)
     m.maximize(written.sum())
     problem = m.compile()
+    assert pickle.loads(pickle.dumps(m)).fingerprint() == problem.fingerprint()
     point = problem.snapped(np.r_[POINT, np.zeros(problem.n_columns - 16)])
     rows = (problem.activity(point) - problem.row_upper)[: written.size]
     np.testing.assert_allclose(rows, np.ravel(expected), atol=1e-12)
