@@ -102,7 +102,9 @@ class Scip(Backend):
             name = self.row_names[row] if self.row_names else ""
             if row in special:
                 self._add_special(row, Expr(dict(zip(map(Term, x), values, strict=True))), low, high, name)
-            self.rows.append(None if row in special else add(x, values, low, high, name))
+                self.rows.append(None)
+            else:
+                self.rows.append(add(x, values, low, high, name))
 
     def _add_special(self, row: int, body: Expr, lower: float, upper: float, name: str) -> None:
         products, indicators = self.problem.products, self.problem.indicators

@@ -217,8 +217,8 @@ def added(blocks: list[Terms]) -> Terms:
 def _interleave(blocks: list[Terms]) -> bool:
     """Whether taking an entry of each in turn is the likelier column order, as for shifted copies of one sum."""
     first, last = blocks[0], blocks[-1]
-    alike = all(block.layout == first.layout for block in blocks)
-    return alike and first.size > 0 and first.layout > 1 and last.index[0] < first.index[1]
+    alike = first.layout > 1 and all(block.layout == first.layout for block in blocks)
+    return alike and first.size > 0 and last.index[0] < first.index[1]
 
 
 def by_source(parts: Iterable[Terms | Term]) -> dict[Hashable, Terms]:

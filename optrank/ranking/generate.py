@@ -91,14 +91,18 @@ class Generation:
             entries = len(prices) * (newton.used + len(new))
             if entries > 1e7 and 32 * entries > virtual_memory().available:
                 return Status.MEMORY_LIMIT
-            exact = newton.step(new, self.gap / 5)
+            exact, steps = self.step(new), steps + 1
             self.prices.learn(newton.work, exact)
-            self.effort, steps = self.effort + STEP_COST * entries, steps + 1
+
+    def step(self, new: NDArray) -> NDArray:
+        """One of Newton's steps, counted as effort. Returns the prices of its points before it."""
+        exact = self.newton.step(new, self.gap / 5)
+        self.effort += STEP_COST * len(self.problem) * len(exact)
+        return exact
 
     def reweigh(self) -> None:
         """Step over the points in use alone. After a new `C` or a fine width, prices say little until they have."""
-        self.newton.step(np.empty(0, np.intp), self.gap / 5)
-        self.effort += STEP_COST * len(self.problem) * len(self.newton.work)
+        self.step(np.empty(0, np.intp))
 
     def offer(self, alpha: NDArray, objective: float) -> None:
         if objective < self.least:

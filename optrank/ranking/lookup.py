@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
-from optrank.formulations.ranking.cores import in_pieces
+from optrank.formulations.ranking.cores import PIECE, in_pieces
 
-TILE = 256  # points a side
+TILE = 256  # points asked about at a time
 
 
 def above(distance: float) -> float:
@@ -81,9 +81,8 @@ class Scan:
 
         squares = np.concatenate(list(in_pieces(strip, len(points), TILE)))
         distances = below(np.sqrt(np.maximum(squares, 0)))
-        if (
-            blurred := squares < 1e-10 * self._centred(points)[1]
-        ).any():  # by rounding; a tree finds such twins at once
+        blurred = squares < 1e-10 * self._centred(points)[1]  # by rounding; a tree finds such twins at once
+        if blurred.any():
             distances[blurred] = Tree(self.points, 1).second_nearest(points[blurred])
         return distances
 
@@ -101,7 +100,7 @@ class Scan:
 
     def _tiles(self, points: NDArray) -> Iterator[tuple[int, NDArray]]:
         """Lower bounds on the squared distances to a run of its points, with that run's start."""
-        left, step = np.column_stack([*self._centred(points), np.ones(len(points))]), 2 * TILE * TILE // len(points)
+        left, step = np.column_stack([*self._centred(points), np.ones(len(points))]), 2 * PIECE // len(points)
         return ((start, left @ self.right[start : start + step].T) for start in range(0, len(self.right), step))
 
     def _centred(self, points: NDArray) -> tuple[NDArray, NDArray]:

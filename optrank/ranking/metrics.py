@@ -4,12 +4,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from optrank.errors import DataError
+from optrank.features.rows import check_length
 
 
 def auc(scores: NDArray, signs: NDArray, weights: NDArray) -> float:
     """The weighted share of pairs in which the positive scores higher, a tie counting half."""
-    if len(signs) != len(scores):
-        raise DataError(f"X and y have inconsistent numbers of samples: {len(scores)} and {len(signs)}.")
+    check_length(len(scores), signs)
     _, positive, negative = _by_score(scores, signs, weights)
     if not (pairs := positive.sum() * negative.sum()):
         raise DataError("AUC needs rows of both classes, but y has only one.")

@@ -86,8 +86,10 @@ class Newton:
             self.alpha[self.work] = np.maximum(alpha + size * direction, 0)
             if turn == 0:
                 self._damp(size, predicted)
+            if size < 0.1 or turn == turns - 1:
+                break
             earlier, prices = prices, self.prices()
-            if size < 0.1 or turn == turns - 1 or self._violation(prices) <= enough:
+            if self._violation(prices) <= enough:
                 break
             bfgs(H, size * direction, earlier - prices)
         return before
